@@ -1,0 +1,34 @@
+"""Multi-object tracking: assignment, online tracking and MOT metrics."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mot_assoc.assignment.api import assign as assign
+    from mot_assoc.assignment.matching import Matching as Matching
+    from mot_assoc.association.api import associate as associate
+    from mot_assoc.errors import InputError as InputError
+    from mot_assoc.pipeline.evaluation import evaluate as evaluate
+    from mot_assoc.tracking.tracker import Tracker as Tracker
+
+# Names load on first use, so that nobody waits for a library that they do not need.
+_HOMES = {
+    "assign": "assignment.api",
+    "Matching": "assignment.matching",
+    "associate": "association.api",
+    "InputError": "errors",
+    "evaluate": "pipeline.evaluation",
+    "Tracker": "tracking.tracker",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,57 @@
+"""Users' arrays, brought to the one form that the kernels are compiled for."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mot_assoc.errors import InputError
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+Records: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any  # one row of a structured array; kernels read its fields as attributes
+
+_FLOAT = np.dtype(np.float64)
+
+
+def as_array(values: Any, name: str) -> NDArray[Any]:
+    """An array of real numbers, in whatever dtype they have."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "O":
+            array = array.astype(_FLOAT)
+    except (ValueError, TypeError, OverflowError, RuntimeError) as error:
+        raise InputError(f"{name} must be a rectangular array of numbers: {error}") from None
+    if array.dtype.kind not in "fiub":
+        raise InputError(f"{name} must hold real numbers, not {array.dtype}")
+    return array
+
+
+def as_floats(values: Any, name: str) -> Floats:
+    """A writable, C-ordered float64 array; `values` itself if it is one already."""
+    if type(values) is np.ndarray and values.dtype is _FLOAT and values.flags.carray:
+        return values
+    return as_array(values, name).astype(_FLOAT, order="C")
+
+
+def as_rows(values: Any, name: str, width: int) -> Floats:
+    """An N x `width` float64 array. An empty list counts as no rows."""
+    array = as_floats(values, name)
+    if array.ndim == 2 and array.shape[1] == width:
+        return array
+    if array.ndim in (1, 2) and len(array) == 0:
+        return array.reshape(0, width)
+    raise InputError(f"{name} must have shape (N, {width}); got {array.shape}")
+
+
+def as_number(value: Any, name: str) -> float:
+    """A float that is not NaN."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be a number; got {value!r}") from None
+    if number != number:
+        raise InputError(f"{name} is NaN")
+    return number

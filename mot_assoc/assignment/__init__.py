@@ -1,0 +1,1 @@
+"""Costs to a matching. Knows nothing of boxes."""

@@ -1,0 +1,153 @@
+"""The exact solver for gated problems: shortest augmenting paths, with the dummies left implicit."""
+
+import numpy as np
+
+from mot_assoc.arrays import Floats, Ints, Records
+from mot_assoc.assignment.heap import HEAP_ENTRY, drop_first, push
+from mot_assoc.assignment.problem import Problem, filled, filled_ints, group_by
+from mot_assoc.kernel import in_place_kernel, kernel
+
+COLUMN = np.dtype(
+    [
+        ("dual", "f8"),
+        ("distance", "f8"),  # inf: not reached by this search; SETTLED: no search may improve it
+        ("owner", "i4"),  # the row matched to it, or -1
+        ("via_row", "i4"),
+        ("via_pair", "i8"),
+    ],
+    align=True,
+)
+SETTLED = -np.inf
+
+
+@kernel
+def solve_sparse(problem: Problem) -> Ints:
+    """The optimum, as the index of each row's pair, or -1."""
+    pair_of_row, columns = augment_all_rows(problem)
+    for col in range(len(columns)):
+        if columns[col].distance == SETTLED:
+            _rematch_contested(problem, pair_of_row, columns)
+            break
+    return pair_of_row
+
+
+@kernel
+def augment_all_rows(problem: Problem) -> tuple[Ints, Records]:
+    """Add the rows one by one. Returns each row's pair, and the columns with their duals."""
+    n_rows, n_cols = len(problem.row_prices), len(problem.col_prices)
+    pair_of_row = filled_ints(n_rows, -1)
+    columns = np.empty(n_cols, COLUMN)
+    for col in range(n_cols):
+        column = columns[col]
+        column.dual, column.distance, column.owner = problem.col_prices[col], np.inf, -1
+    heap = np.empty(len(problem.cols) + 1, HEAP_ENTRY)
+    reached = np.empty(n_cols, np.int64)
+    settled_at = np.empty(n_cols, np.float64)
+    for row in range(n_rows):
+        if not _take_cheapest(problem, row, pair_of_row, columns):
+            _augment(problem, row, pair_of_row, columns, heap, reached, settled_at)
+    return pair_of_row, columns
+
+
+@in_place_kernel
+def _take_cheapest(problem: Problem, row: int, pair_of_row: Ints, columns: Records) -> bool:
+    """Settle a row without a search, if its best choice is a free column or none."""
+    least, best = np.inf, -1
+    for pair in range(problem.starts[row], problem.starts[row + 1]):
+        reduced = problem.costs[pair] - columns[problem.cols[pair]].dual
+        best = pair if reduced < least else best
+        least = min(least, reduced)
+    if best < 0 or least > problem.row_prices[row]:
+        return True
+    column = columns[problem.cols[best]]
+    if column.owner >= 0:
+        return False
+    column.owner, pair_of_row[row] = row, best
+    return True
+
+
+@in_place_kernel
+def _augment(
+    problem: Problem,
+    root: int,
+    pair_of_row: Ints,
+    columns: Records,
+    heap: Records,
+    reached: Ints,
+    settled_at: Floats,
+) -> None:
+    """Dijkstra from `root` to the nearest free column, or to a row that is cheaper to leave out."""
+    starts, cols, costs, row_prices, _ = problem
+    shortest, last_row, last_pair = np.inf, -1, -1
+    row, offset = root, 0.0
+    heap_size = n_reached = np.int64(0)
+    while row >= 0:
+        if offset + row_prices[row] < shortest:
+            shortest, last_row, last_pair = offset + row_prices[row], row, -1
+        for pair in range(starts[row], starts[row + 1]):
+            col = cols[pair]
+            column = columns[col]
+            distance = costs[pair] - column.dual + offset
+            if column.owner < 0:
+                if distance <= shortest:
+                    shortest, last_row, last_pair = distance, row, pair
+            elif distance < min(column.distance, shortest):
+                if column.distance == np.inf:
+                    reached[n_reached] = col
+                    n_reached += 1
+                column.distance, column.via_row, column.via_pair = distance, row, pair
+                heap_size = push(heap, heap_size, distance, col)
+        row = -1
+        while row < 0 and heap_size > 0 and heap[0].key < shortest:
+            distance, col = heap[0].key, heap[0].item
+            heap_size = drop_first(heap, heap_size)
+            column = columns[col]
+            if column.distance != SETTLED:
+                settled_at[col], column.distance, row = distance, SETTLED, column.owner
+                offset = distance - (costs[pair_of_row[row]] - column.dual)
+
+    if last_row < 0:
+        return  # no way out: these columns stay SETTLED, and later searches pass them by
+    for index in range(n_reached):
+        column = columns[reached[index]]
+        if column.distance == SETTLED:
+            column.dual += settled_at[reached[index]] - shortest
+        column.distance = np.inf
+    row, pair = last_row, last_pair
+    while True:
+        given_up, pair_of_row[row] = pair_of_row[row], pair
+        if pair >= 0:
+            columns[cols[pair]].owner = row
+        if row == root:
+            return
+        row, pair = columns[cols[given_up]].via_row, columns[cols[given_up]].via_pair
+
+
+@kernel
+def _rematch_contested(problem: Problem, pair_of_row: Ints, columns: Records) -> None:
+    """Choose which rows get the columns that too many rows want.
+
+    Every largest matching gives those columns to those rows (Dulmage and Mendelsohn), so each column can
+    pick a row in the transposed problem. No large constant is needed, and so no precision is lost.
+    """
+    n_rows, n_cols = len(pair_of_row), len(columns)
+    rows, cols, pairs = (
+        np.empty(len(problem.cols), np.int64),
+        np.empty(len(problem.cols), np.int64),
+        np.empty(len(problem.cols), np.int64),
+    )
+    count = 0
+    for row in range(n_rows):
+        if pair_of_row[row] < 0 or columns[problem.cols[pair_of_row[row]]].distance == SETTLED:
+            pair_of_row[row] = -1
+            for pair in range(problem.starts[row], problem.starts[row + 1]):
+                rows[count], cols[count], pairs[count] = row, problem.cols[pair], pair
+                count += 1
+    starts, order = group_by(cols[:count], n_cols)
+    partners, costs = np.empty(count, np.int64), np.empty(count, np.float64)
+    for index in range(count):
+        partners[index], costs[index] = rows[order[index]], problem.costs[pairs[order[index]]]
+    transposed = Problem(starts, partners, costs, filled(n_cols, np.inf), filled(n_rows, 0.0))
+    for chosen in augment_all_rows(transposed)[0]:
+        if chosen >= 0:
+            pair_of_row[partners[chosen]] = pairs[order[chosen]]

@@ -1,0 +1,1 @@
+"""Geometry to gated pairs: overlaps, distances and the neighbour search."""

@@ -1,0 +1,39 @@
+"""The one place where functions are compiled."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parent
+_CALLED_ACROSS_FOLDERS = ("kernel", "assignment", "association", "motion", "lifecycle")
+
+
+def kernel(function: F, **options: Any) -> F:
+    """Compile on first call, release the GIL while running, and keep the machine code on disk."""
+    # numba checks only a function's own file, so a cached caller would keep an outdated callee.
+    function.__qualname__ += "_" + _digest_of_sources(function.__module__.split(".")[1])
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    with suppress(RuntimeError):  # no writable cache folder: compile in every process
+        compiled.enable_caching()
+    return cast(F, compiled)
+
+
+def in_place_kernel(function: F) -> F:
+    """A kernel that neither allocates nor returns arrays, and so can skip reference counting."""
+    return kernel(function, _nrt=False)
+
+
+@cache
+def _digest_of_sources(part: str) -> str:
+    digest = hashlib.sha256()
+    for name in (*_CALLED_ACROSS_FOLDERS, part):
+        for path in sorted([*_PACKAGE.glob(f"{name}.py"), *_PACKAGE.glob(f"{name}/*.py")]):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]

@@ -1,0 +1,1 @@
+"""Whole sequences: run, evaluate, tune, simulate."""
