@@ -1,0 +1,81 @@
+"""Comparisons of many numbers at once, as bit masks. LLVM lowers them to any CPU's vector instructions."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from mot_assoc.arrays import Floats
+from mot_assoc.kernel import in_place_kernel
+
+LANES = 16
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+def _lane_comparison(operator: str) -> Callable[[Floats, int, float], int]:
+    def compare(_: Any, values: Any, start: Any, limit: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            limits = ir.Constant(_VECTOR, None)
+            for lane in range(LANES):
+                limits = builder.insert_element(limits, arguments[2], ir.IntType(32)(lane))
+            data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+            address = builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
+            holds = builder.fcmp_unordered(operator, builder.load(address, align=8), limits)
+            return builder.zext(builder.bitcast(holds, ir.IntType(LANES)), ir.IntType(64))
+
+        return types.int64(values, types.int64, types.float64), emit
+
+    return intrinsic(compare)  # type: ignore[no-any-return]
+
+
+def _lesser(_: Any, a: Any, b: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        double = ir.DoubleType()
+        minimum = builder.module.declare_intrinsic("llvm.minnum", [double], ir.FunctionType(double, [double] * 2))
+        return builder.call(minimum, arguments, fastmath=("nnan", "nsz"))
+
+    return types.float64(types.float64, types.float64), emit
+
+
+def _bit_count(count: Callable[[Any, Any], Any]) -> Callable[[int], int]:
+    def counted(_: Any, bits: Any) -> Any:
+        return types.int64(types.int64), lambda _, builder, __, arguments: count(builder, arguments[0])
+
+    return intrinsic(counted)  # type: ignore[no-any-return]
+
+
+# f(values, start, limit): bit k compares `values.flat[start + k]` with the limit, and is set for NaN.
+# `values` is a C-ordered float64 array, and all LANES places must lie inside it.
+lanes_at_most = _lane_comparison("<=")
+lanes_at_least = _lane_comparison(">=")
+
+count_bits = _bit_count(lambda builder, bits: builder.ctpop(bits))
+lowest_bit = _bit_count(lambda builder, bits: builder.cttz(bits, ir.IntType(1)(0)))
+
+# `min` for numbers that are not NaN. Unlike `min`, a running `lesser` is vectorised.
+lesser: Callable[[float, float], float] = intrinsic(_lesser)
+
+
+@in_place_kernel
+def smallest(values: Floats) -> float:
+    least = np.inf
+    for index in range(len(values)):
+        least = lesser(least, values[index])
+    return least
+
+
+@in_place_kernel
+def first_at_most(values: Floats, limit: float) -> int:
+    """The first index whose value does not exceed the limit, or -1."""
+    whole = len(values) - len(values) % LANES
+    for start in range(0, whole, LANES):
+        bits = lanes_at_most(values, start, limit)
+        if bits:
+            return start + lowest_bit(bits)
+    for index in range(whole, len(values)):
+        if values[index] <= limit:
+            return index
+    return -1
