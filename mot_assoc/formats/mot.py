@@ -1,0 +1,143 @@
+"""MOTChallenge tables: `frame, id, left, top, width, height`, and then what each kind of file adds."""
+
+import re
+from dataclasses import dataclass
+from os import PathLike as OsPathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mot_assoc.arrays import Floats, Ints, as_rows
+from mot_assoc.errors import InputError
+from mot_assoc.files import PathLike, atomic_path
+from mot_assoc.formats.digits import LARGEST_WRITTEN, format_rows
+from mot_assoc.formats.source import Source
+from mot_assoc.formats.table import Column, Table, as_table, read_table
+
+RESULT_DECIMALS = 4
+MAX_BOXES_PER_FRAME = 20_000
+
+FRAME, ID, LEFT, TOP, WIDTH, HEIGHT, SCORE, CLASS = range(8)
+CONSIDER = SCORE
+_LAYOUT = "frame, id, left, top, width, height"
+# What headers call each column, in lower case and without punctuation.
+_HEADINGS = (
+    r"frame(id|no|num|number|idx|index)?",
+    r"(track|tracker|object|obj|target)?id|track|identity",
+    r"(b?box|bb)?(left|x|x1|xmin)",
+    r"(b?box|bb)?(top|y|y1|ymin)",
+    r"(b?box|bb)?(width|w)",
+    r"(b?box|bb)?(height|h)",
+    r"score|conf|confidence|consider|flag",
+)
+_OTHER_HEADINGS = r"(b?box|bb)?([xy](2|max|c|cent(er|re))|(c|cent(er|re))[xy]|right|bottom)|class(id)?|label"
+
+
+@dataclass(frozen=True)
+class Detections:
+    """Rows in frame order. `order[i]` is the row of the file that row `i` came from."""
+
+    frames: Ints
+    boxes: Floats
+    scores: Floats
+    order: Ints
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """Ground truth or results, in frame order. `ids` count from 0 and index `labels`, the ids as written."""
+
+    frames: Ints
+    boxes: Floats
+    ids: Ints
+    labels: Column
+    order: Ints
+
+
+def load_table(data: Any, name: str) -> Table:
+    """A file or an array, checked to have the MOTChallenge columns."""
+    if isinstance(data, str | OsPathLike):
+        data = Source(Path(data))
+    table = read_table(data) if isinstance(data, Source) else as_table(data, name)
+    _check_header(table)
+    if len(table) == 0:
+        return Table(table.name, [np.empty(0, np.int64)] * (HEIGHT + 1))
+    table.require_equal_rows()
+    if len(table.columns) <= HEIGHT:
+        raise table.error(0, f"a row needs at least 6 values ({_LAYOUT}); found {len(table.columns)}")
+    return table
+
+
+def read_detections(source: Source | PathLike) -> Detections:
+    """Boxes as `x1, y1, x2, y2`. A file without a score column scores 1 throughout."""
+    table = load_table(source, "detections")
+    frames, boxes, order = _boxes_by_frame(table)
+    scores = table.numbers(SCORE, "the score")[order] if len(table.columns) > SCORE else np.ones(len(table))
+    return Detections(frames, boxes, scores, order)
+
+
+def tracks_in(table: Table) -> Tracks:
+    """The boxes of a truth or result table, where no frame may hold an id twice."""
+    frames, boxes, order = _boxes_by_frame(table)
+    ids, labels = table.labels(ID, "the id")
+    tracks = Tracks(frames, boxes, ids[order], labels, order)
+    _check_unique_ids(table, tracks)
+    return tracks
+
+
+def write_results(path: PathLike, rows: Any) -> None:
+    """Write rows of `frame, id, left, top, width, height, score` in the ten-column submission format."""
+    values = as_rows(rows, "results", SCORE + 1)
+    writable = np.abs(values) <= LARGEST_WRITTEN
+    if not writable.all():
+        row, column = np.argwhere(~writable)[0]
+        raise InputError(f"{path}: cannot write {values[row, column]} in row {row}, column {column + 1}")
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(format_rows(values, RESULT_DECIMALS, b",-1,-1,-1\n"))
+
+
+def _boxes_by_frame(table: Table) -> tuple[Ints, Floats, Ints]:
+    frames = table.whole_numbers(FRAME, "the frame")
+    table.require(frames >= 0, FRAME, "the frame must not be negative")
+    order = np.argsort(frames, kind="stable")
+    frames = frames[order]
+    crowded = np.flatnonzero(frames[MAX_BOXES_PER_FRAME:] == frames[:-MAX_BOXES_PER_FRAME])
+    if len(crowded):
+        raise InputError(
+            f"{table.name}: frame {frames[crowded[0]]} is over the limit of {MAX_BOXES_PER_FRAME:,} boxes"
+        )
+    left, top = table.numbers(LEFT, "left"), table.numbers(TOP, "top")
+    right, bottom = left + table.numbers(WIDTH, "width"), top + table.numbers(HEIGHT, "height")
+    return frames, np.column_stack((left, top, right, bottom)).take(order, axis=0), order
+
+
+def _check_unique_ids(table: Table, tracks: Tracks) -> None:
+    frame_ranks = np.cumsum(np.diff(tracks.frames, prepend=0) > 0)
+    keys = frame_ranks * len(tracks.labels) + tracks.ids
+    ascending = np.sort(keys)
+    repeated = ascending[1:][ascending[1:] == ascending[:-1]]
+    if len(repeated):
+        first, second = np.flatnonzero(keys == repeated[0])[:2]
+        label = tracks.labels[tracks.ids[first]]
+        hint = " Is this a file of detections?" if label == -1 else ""
+        raise table.error(
+            tracks.order[second],
+            f"id {label} is in frame {tracks.frames[first]} twice, "
+            f"here and at {table.place(tracks.order[first])}.{hint}",
+        )
+
+
+def _check_header(table: Table) -> None:
+    """Columns are read by position, so a header that says otherwise must not pass."""
+    if table.header is None:
+        return
+    recognised = False
+    for heading, expected in zip(table.header, _HEADINGS, strict=False):
+        word = re.sub(r"\(.*\)|[\W_]", "", heading.lower())
+        if re.fullmatch(expected, word):
+            recognised = True
+        elif re.fullmatch("|".join((*_HEADINGS, _OTHER_HEADINGS)), word):
+            raise table.error(-1, f"the columns must be {_LAYOUT}, score; {heading!r} does not fit its place")
+    if not recognised:
+        raise table.error(-1, f"expected numbers, or a header that starts {_LAYOUT}")
