@@ -1,0 +1,42 @@
+"""The `mot-assoc` command. Commands import their libraries when they run, so that `--help` is instant."""
+
+import sys
+from typing import NoReturn
+
+import typer
+
+from mot_assoc.cli.evaluate import eval_command
+from mot_assoc.errors import InputError, MissingExtraError
+
+_INTERRUPTED = 130
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command("eval")(eval_command)
+
+
+@app.callback()
+def _describe() -> None:
+    """Track objects, and score trackers."""
+
+
+def main() -> None:
+    """Run a command. What a user can put right ends in one line on stderr, and no traceback."""
+    try:
+        app(prog_name="mot-assoc")
+    except (InputError, MissingExtraError) as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except MemoryError:
+        _fail("out of memory; try fewer or shorter sequences")
+    except KeyboardInterrupt:
+        _fail("interrupted", _INTERRUPTED)
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:  # typer catches Ctrl-C itself, and says nothing
+            _fail("interrupted", _INTERRUPTED)
+        raise
+
+
+def _fail(message: str, status: int = 1) -> NoReturn:
+    print("error:", " ".join(message.splitlines()), file=sys.stderr)
+    sys.exit(status)
