@@ -19,15 +19,28 @@ def kernel(function: F, **options: Any) -> F:
     """Compile on first call, release the GIL while running, and keep the machine code on disk."""
     # numba checks only a function's own file, so a cached caller would keep an outdated callee.
     function.__qualname__ += "_" + _digest_of_sources(function.__module__.split(".")[1])
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    with suppress(RuntimeError):  # no writable cache folder: compile in every process
-        compiled.enable_caching()
-    return cast(F, compiled)
+    for_python = _cached_jit(function, nogil=True, **options)
+    # Other kernels call a twin. It compiles faster without the Python wrapper, and only once, where
+    # numba would compile it again for every constant argument.
+    function.__qualname__ += "_inner"
+    for_kernels = _cached_jit(function, no_cpython_wrapper=True, **options)
+    for_python.get_overload = for_kernels.get_overload
+    for_python.get_call_template = lambda types, keywords: for_kernels.get_call_template(
+        [numba.types.unliteral(each) for each in types], keywords
+    )
+    return cast(F, for_python)
 
 
 def in_place_kernel(function: F) -> F:
     """A kernel that neither allocates nor returns arrays, and so can skip reference counting."""
     return kernel(function, _nrt=False)
+
+
+def _cached_jit(function: F, **options: Any) -> Any:
+    compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    with suppress(RuntimeError):  # no writable cache folder: compile in every process
+        compiled.enable_caching()
+    return compiled
 
 
 @cache
