@@ -12,7 +12,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 if TYPE_CHECKING:
-    from mot_assoc.metrics.scores import Fields, Scores
+    from mot_assoc.metrics.scores import Scores
+    from mot_assoc.metrics.tally import Fields
 
 _PERCENTAGES = ("HOTA", "DetA", "AssA", "MOTA", "IDF1")
 _COUNTS = {"FP": "CLR_FP", "FN": "CLR_FN", "IDSW": "IDSW"}

@@ -39,7 +39,7 @@ class Sequence:
 def find_sequences(path: PathLike) -> list[Sequence]:
     """The sequences of a folder or zip, sorted by name, or the one sequence of a detection file."""
     root = existing(Path(path))
-    if _is_single_file(root):
+    if is_single_file(root):
         enclosing = _enclosing_sequence(root, DETECTIONS) or Sequence("")
         return [replace(enclosing, name=_safe_name(root.stem), detections=Source(root))]
     sequences = _in_layout(root)
@@ -51,7 +51,7 @@ def find_sequences(path: PathLike) -> list[Sequence]:
 def find_truth(path: PathLike) -> list[Sequence]:
     """The sequences that have ground truth: in the MOTChallenge layout, or as one table for each."""
     root = existing(Path(path))
-    if _is_single_file(root):
+    if is_single_file(root):
         return [_enclosing_sequence(root, TRUTH) or Sequence(_safe_name(root.stem), truth=Source(root))]
     sequences = _in_layout(root) or [Sequence(name, truth=table) for name, table in find_tables(root).items()]
     sequences = [sequence for sequence in sequences if sequence.truth]
@@ -63,7 +63,7 @@ def find_truth(path: PathLike) -> list[Sequence]:
 def find_tables(path: PathLike) -> dict[str, Source]:
     """Tables by their names: one file, all those in a zip, or those in a folder and its `data` folder."""
     root = existing(Path(path))
-    if _is_single_file(root):
+    if is_single_file(root):
         return {_safe_name(root.stem): Source(root)}
     if is_zip(root):
         files = [(PurePosixPath(member), Source(root, member)) for member in zip_members(root)]
@@ -77,7 +77,7 @@ def find_tables(path: PathLike) -> dict[str, Source]:
     return dict(sorted(tables))
 
 
-def _is_single_file(path: Path) -> bool:
+def is_single_file(path: Path) -> bool:
     return not path.is_dir() and not is_zip(path)
 
 

@@ -1,0 +1,1 @@
+"""Scores from ids and similarities."""
