@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from mot_assoc.assignment.api import assign as assign
     from mot_assoc.assignment.matching import Matching as Matching
     from mot_assoc.association.api import associate as associate
+    from mot_assoc.association.api import pair_costs as pair_costs
     from mot_assoc.errors import InputError as InputError
     from mot_assoc.pipeline.evaluation import evaluate as evaluate
     from mot_assoc.tracking.tracker import Tracker as Tracker
@@ -16,6 +17,7 @@ _HOMES = {
     "assign": "assignment.api",
     "Matching": "assignment.matching",
     "associate": "association.api",
+    "pair_costs": "association.api",
     "InputError": "errors",
     "evaluate": "pipeline.evaluation",
     "Tracker": "tracking.tracker",

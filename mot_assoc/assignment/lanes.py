@@ -34,7 +34,9 @@ def _lane_comparison(operator: str) -> Callable[[Floats, int, float], int]:
 def _lesser(_: Any, a: Any, b: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         double = ir.DoubleType()
-        minimum = builder.module.declare_intrinsic("llvm.minnum", [double], ir.FunctionType(double, [double] * 2))
+        minimum = builder.module.declare_intrinsic(
+            "llvm.minnum", [double], ir.FunctionType(double, [double] * 2)
+        )
         return builder.call(minimum, arguments, fastmath=("nnan", "nsz"))
 
     return types.float64(types.float64, types.float64), emit
@@ -69,13 +71,13 @@ def smallest(values: Floats) -> float:
 
 @in_place_kernel
 def first_at_most(values: Floats, limit: float) -> int:
-    """The first index whose value does not exceed the limit, or -1."""
+    """The first index whose value is NaN or does not exceed the limit, or -1."""
     whole = len(values) - len(values) % LANES
     for start in range(0, whole, LANES):
         bits = lanes_at_most(values, start, limit)
         if bits:
             return start + lowest_bit(bits)
     for index in range(whole, len(values)):
-        if values[index] <= limit:
+        if not values[index] > limit:
             return index
     return -1

@@ -7,6 +7,8 @@ import numpy as np
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.kernel import kernel
 
+HUGE = 2.0**960  # sums of numbers below this cannot overflow
+
 
 class Problem(NamedTuple):
     """Row `i` may take column `cols[p]` at `costs[p]`, for `p` in `range(starts[i], starts[i + 1])`.
