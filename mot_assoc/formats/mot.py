@@ -107,9 +107,11 @@ def _boxes_by_frame(table: Table) -> tuple[Ints, Floats, Ints]:
         raise InputError(
             f"{table.name}: frame {frames[crowded[0]]} is over the limit of {MAX_BOXES_PER_FRAME:,} boxes"
         )
-    left, top = table.numbers(LEFT, "left"), table.numbers(TOP, "top")
-    right, bottom = left + table.numbers(WIDTH, "width"), top + table.numbers(HEIGHT, "height")
-    return frames, np.column_stack((left, top, right, bottom)).take(order, axis=0), order
+    boxes = np.empty((len(table), 4))
+    for axis, (corner, size) in enumerate((("left", "width"), ("top", "height"))):
+        boxes[:, axis] = lower = table.numbers(LEFT + axis, corner)[order]
+        np.add(lower, table.numbers(WIDTH + axis, size)[order], out=boxes[:, 2 + axis])
+    return frames, boxes, order
 
 
 def _check_unique_ids(table: Table, tracks: Tracks) -> None:
@@ -139,5 +141,7 @@ def _check_header(table: Table) -> None:
             recognised = True
         elif re.fullmatch("|".join((*_HEADINGS, _OTHER_HEADINGS)), word):
             raise table.error(-1, f"the columns must be {_LAYOUT}, score; {heading!r} does not fit its place")
+    if any(table.header[len(table.columns) : SCORE + 1]) and len(table):
+        raise table.error(0, f"no row has a value for {table.header[len(table.columns)]!r}")
     if not recognised:
         raise table.error(-1, f"expected numbers, or a header that starts {_LAYOUT}")

@@ -64,18 +64,18 @@ class Table:
             raise self.error(row, f"{widths[row]} values, where other rows have {usual}")
 
     def numbers(self, column: int, what: str) -> Floats:
-        values = self.numbers_or_nan(column).astype(np.float64)
+        values = self.numbers_or_nan(column).astype(np.float64, copy=False)
         self.require(np.isfinite(values), column, f"{what} must be a finite number, written like 1234.5")
         return values
 
     def whole_numbers(self, column: int, what: str) -> Ints:
         values = self.numbers_or_nan(column)
         if values.dtype.kind == "f":
-            values = values.astype(np.float64)
+            values = values.astype(np.float64, copy=False)
             self.require(values == np.rint(values), column, f"{what} must be a whole number")
         if values.dtype.kind != "i":
-            self.require(np.abs(values) <= _EXACT_FLOATS_END, column, f"{what} is too large to be exact")
-        return values.astype(np.int64)
+            self.require(np.abs(values) < _EXACT_FLOATS_END, column, f"{what} is too large to be exact")
+        return values.astype(np.int64, copy=False)
 
     def labels(self, column: int, what: str) -> tuple[Ints, Column]:
         """Whole numbers or names, as codes from 0 and the label of each code."""
@@ -88,7 +88,7 @@ class Table:
 
     def numbers_or_nan(self, column: int) -> Column:
         values = self.columns[column]
-        return values if _is_numeric(values) else np.asarray(pd.to_numeric(values, errors="coerce"))
+        return np.ascontiguousarray(values if _is_numeric(values) else pd.to_numeric(values, errors="coerce"))
 
 
 def read_table(source: Source, *, has_header: bool | None = None) -> Table:
@@ -171,8 +171,9 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _has_decimal_commas(content: bytes) -> bool:
-    """Whether some comma cannot be grouping thousands, as the one in 1,234 might."""
-    return re.search(rb",(?<=\d,)(\d{1,2}\b|\d{4})", content) is not None
+    """Whether no number has a point, and some comma cannot be grouping thousands as in 1,234."""
+    has_points = re.search(rb"\.(?<=\d\.)\d", content)
+    return not has_points and re.search(rb",(?<=\d,)(\d{1,2}\b|\d{4})", content) is not None
 
 
 def _check_cells(name: str, content: bytes, width: int) -> None:
@@ -196,7 +197,7 @@ def _typed(column: Column, decimal: str = ".") -> Column:
         return column
     text = np.array([str(cell).strip().replace(decimal, ".") for cell in column], object)
     numbers = np.asarray(pd.to_numeric(text, errors="coerce"))
-    inexact = numbers.dtype.kind == "f" and (np.abs(numbers) > _EXACT_FLOATS_END).any()
+    inexact = numbers.dtype.kind == "f" and (np.abs(numbers) >= _EXACT_FLOATS_END).any()
     return text if inexact or np.isnan(numbers).any() else numbers
 
 
