@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from mot_assoc.association.api import pair_costs as pair_costs
     from mot_assoc.errors import InputError as InputError
     from mot_assoc.pipeline.evaluation import evaluate as evaluate
+    from mot_assoc.tracking.result import Tracks as Tracks
+    from mot_assoc.tracking.settings import Settings as Settings
     from mot_assoc.tracking.tracker import Tracker as Tracker
 
 # Names load on first use, so that nobody waits for a library that they do not need.
@@ -20,6 +22,8 @@ _HOMES = {
     "pair_costs": "association.api",
     "InputError": "errors",
     "evaluate": "pipeline.evaluation",
+    "Tracks": "tracking.result",
+    "Settings": "tracking.settings",
     "Tracker": "tracking.tracker",
 }
 __all__ = list(_HOMES)

@@ -46,6 +46,29 @@ def as_rows(values: Any, name: str, width: int) -> Floats:
     raise InputError(f"{name} must have shape (N, {width}); got {array.shape}")
 
 
+def as_vector(values: Any, name: str, count: int) -> Floats:
+    """One float64 for each of `count` detections."""
+    array = as_floats(values, name)
+    return array if array.shape == (count,) else _flattened(array, name, count)
+
+
+def as_labels(values: Any, name: str, count: int) -> Ints:
+    """One integer for each of `count` detections. Detectors often give them as floats."""
+    array = _flattened(as_array(values, name), name, count)
+    if array.dtype.kind != "f":
+        return array.astype(np.int64)
+    whole = (np.rint(array) == array) & np.isfinite(array)
+    if not whole.all():
+        raise InputError(f"{name} must be whole numbers; row {whole.argmin()} is {array[whole.argmin()]}")
+    return array.astype(np.int64)
+
+
+def _flattened(array: NDArray[Any], name: str, count: int) -> NDArray[Any]:
+    if array.shape not in ((count,), (count, 1)):
+        raise InputError(f"{name} must have one value for each of the {count} rows; got shape {array.shape}")
+    return array.reshape(count)
+
+
 def as_number(value: Any, name: str) -> float:
     """A float that is not NaN."""
     try:

@@ -5,36 +5,15 @@ python scripts/bench_scoring.py MOT17/train results/MOT17-MPNTrack
 
 import argparse
 import os
-import time
-import tracemalloc
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import motrics
 import numpy as np
 import trackeval_oracle
+from timing import peak_bytes, timed
 
 from mot_assoc import evaluate
 from mot_assoc.arrays import Floats
-
-
-def timed(job: Callable[[], Any], repeats: int) -> tuple[float, Any]:
-    """The least time of the runs, and the result."""
-    least = np.inf
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = job()
-        least = min(least, time.perf_counter() - start)
-    return least, result
-
-
-def peak_bytes(job: Callable[[], Any]) -> int:
-    tracemalloc.start()
-    job()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
 
 
 def repeated(rows: Floats, times: int, n_frames: float) -> Floats:

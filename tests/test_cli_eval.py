@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from mot_assoc import cli, evaluate
+from mot_assoc import evaluate
 from mot_assoc.errors import MissingExtraError
 
 NAMES = ["[bold]short", "a-name-" + "long-" * 12]
@@ -20,14 +20,8 @@ def folders(tmp_path):
 
 
 @pytest.fixture
-def run(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["mot-assoc", "eval", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
+def run(command):
+    return lambda *arguments: command("eval", *arguments)
 
 
 def test_a_pipe_gets_one_whole_line_for_each_sequence(run, folders):

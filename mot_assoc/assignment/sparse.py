@@ -80,7 +80,7 @@ def _augment(
     starts, cols, costs, row_prices, _ = problem
     shortest, last_row, last_pair = np.inf, -1, -1
     row, offset = root, 0.0
-    heap_size = n_reached = np.int64(0)
+    heap_size = n_reached = 0
     while row >= 0:
         if offset + row_prices[row] < shortest:
             shortest, last_row, last_pair = offset + row_prices[row], row, -1

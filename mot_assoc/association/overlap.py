@@ -14,6 +14,11 @@ def box_at(boxes: Floats, row: int) -> Box:
 
 
 @in_place_kernel
+def store_box(boxes: Floats, row: int, box: Box) -> None:
+    boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3] = box
+
+
+@in_place_kernel
 def area(box: Box) -> float:
     return (box[2] - box[0]) * (box[3] - box[1])
 

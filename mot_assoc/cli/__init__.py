@@ -6,11 +6,14 @@ from typing import NoReturn
 import typer
 
 from mot_assoc.cli.evaluate import eval_command
+from mot_assoc.cli.track import demo_command, track_command
 from mot_assoc.errors import InputError, MissingExtraError
 
 _INTERRUPTED = 130
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command("demo")(demo_command)
+app.command("track")(track_command)
 app.command("eval")(eval_command)
 
 

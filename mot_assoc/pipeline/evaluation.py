@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -27,11 +26,11 @@ from mot_assoc.metrics.protocols import (
     guess_protocol,
 )
 from mot_assoc.metrics.scores import Scores, SequenceScore, combine, tally_all
+from mot_assoc.pipeline.workers import raise_failures, run_each
 
 __all__ = ["Scores", "SequenceScore", "Truth", "combine", "evaluate", "load_truth", "score"]
 
 _UNNAMED = "sequence"
-_MAX_THREADS = 8
 _CHOICES: dict[str, Protocol | None] = {"auto": None, **PROTOCOLS}
 
 
@@ -67,12 +66,8 @@ def evaluate(
     def score_one(name: str) -> SequenceScore:
         return score(load_truth(truths[name], protocol, name), outputs[name], name)
 
-    scores = {}
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
-        for name, sequence_score in zip(truths, pool.map(score_one, truths), strict=True):
-            scores[name] = sequence_score
-            if progress:
-                progress(len(scores), len(truths))
+    scores, failures = run_each(score_one, list(truths), progress)
+    raise_failures(failures)
     return combine(scores)
 
 

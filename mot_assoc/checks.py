@@ -1,0 +1,46 @@
+"""Checks of settings, as given in Python or in a TOML file."""
+
+import difflib
+import math
+import tomllib
+from collections.abc import Collection, Mapping
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from mot_assoc.errors import InputError
+from mot_assoc.files import PathLike
+
+MAX_SETTINGS_BYTES = 2**20
+
+
+def check_number(name: str, value: Any, low: float, high: float = math.inf) -> float:
+    """A finite number from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise InputError(f"{name} must be a finite number; got {value!r}")
+    if not low <= float(value) <= high:
+        bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise InputError(f"{name} must be {bounds}; got {value!r}")
+    return float(value)
+
+
+def check_keys(what: str, values: Any, known: Collection[str]) -> None:
+    if not isinstance(values, Mapping):
+        raise InputError(f"{what} must be a table of names and values; got {values!r}")
+    for key in values:
+        if key not in known:
+            alike = difflib.get_close_matches(str(key).lower(), known, n=1)
+            hint = f"did you mean {alike[0]!r}?" if alike else f"the keys are {', '.join(known)}"
+            raise InputError(f"unknown key {key!r} in {what}; {hint}")
+
+
+def read_toml(path: PathLike) -> dict[str, Any]:
+    file = Path(path)
+    if not file.is_file():
+        raise InputError(f"{path} does not exist")
+    if file.stat().st_size > MAX_SETTINGS_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_SETTINGS_BYTES:,} bytes for settings")
+    try:
+        return tomllib.loads(file.read_text("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}") from None

@@ -1,0 +1,1 @@
+"""What every tracker shares: birth, confirmation, loss, ids, class votes, and how results read."""

@@ -1,0 +1,74 @@
+"""Birth, confirmation, loss and removal of tracks, and their ids.
+
+A track gathers evidence, in log odds, that it follows a real object. It is confirmed, and given an id, when
+the evidence turns positive. Until then it dies when the evidence gets too low, and afterwards only of age.
+"""
+
+import numpy as np
+
+from mot_assoc.arrays import Record
+from mot_assoc.kernel import in_place_kernel
+
+NO_ID = -1
+NO_EVENT, BORN, LOST, RECOVERED, REMOVED = range(5)
+TIME_TOLERANCE = 1e-5  # seconds; epoch-sized timestamps round to a few tenths of a microsecond
+
+LIFE = np.dtype(
+    [
+        ("id", "i8"),
+        ("evidence", "f8"),
+        ("first_seen", "f8"),
+        ("last_seen", "f8"),
+        ("hits", "i8"),
+        ("misses", "i8"),  # in a row
+        ("event", "i8"),  # what the latest step did to it
+    ]
+)
+
+
+@in_place_kernel
+def begin_life(life: Record, time: float, evidence: float) -> None:
+    life.id, life.evidence, life.event = NO_ID, evidence, NO_EVENT
+    life.first_seen, life.last_seen, life.hits, life.misses = time, time, 1, 0
+
+
+@in_place_kernel
+def record_hit(life: Record, time: float, evidence: float, most_evidence: float) -> None:
+    if life.id != NO_ID and life.misses > 0:
+        life.event = RECOVERED
+    life.evidence = min(life.evidence + evidence, most_evidence)
+    life.last_seen, life.hits, life.misses = time, life.hits + 1, 0
+
+
+@in_place_kernel
+def record_miss(life: Record, evidence: float, least_evidence: float) -> None:
+    if life.id != NO_ID and life.misses == 0:
+        life.event = LOST
+    life.evidence = max(life.evidence + evidence, least_evidence)
+    life.misses += 1
+    if life.id == NO_ID and life.evidence <= least_evidence:
+        life.event = REMOVED
+
+
+@in_place_kernel
+def is_due_an_id(life: Record) -> bool:
+    return bool(life.id == NO_ID and life.misses == 0 and life.evidence > 0.0)
+
+
+@in_place_kernel
+def confirm(life: Record, last_id: int) -> int:
+    """Give the track the next id, and return it."""
+    life.id, life.event = last_id + 1, BORN
+    return last_id + 1
+
+
+@in_place_kernel
+def take_over(life: Record, lost: Record) -> None:
+    """Continue a lost track under its id. The old record goes without an event, because its id lives on."""
+    life.id, life.first_seen, life.event = lost.id, lost.first_seen, RECOVERED
+    lost.id, lost.event = NO_ID, REMOVED
+
+
+@in_place_kernel
+def unseen_longer_than(life: Record, time: float, seconds: float) -> bool:
+    return bool(time - life.last_seen > seconds + TIME_TOLERANCE)

@@ -1,0 +1,52 @@
+"""A tracker's state on disk: a NumPy archive of plain arrays, which runs no code when it is loaded."""
+
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mot_assoc.errors import InputError
+from mot_assoc.files import PathLike, atomic_path
+
+FORMAT_VERSION = 1
+MAX_STATE_BYTES = 8 * 2**30
+
+
+def save_state(path: PathLike, kind: str, state: dict[str, Any]) -> None:
+    """Write a dictionary whose values are arrays, or else anything that JSON can hold."""
+    arrays: dict[str, Any] = {name: value for name, value in state.items() if isinstance(value, np.ndarray)}
+    plain = {name: value for name, value in state.items() if name not in arrays}
+    header = json.dumps({"kind": kind, "version": FORMAT_VERSION, "state": plain})
+    with atomic_path(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, header=np.frombuffer(header.encode(), np.uint8), **arrays)
+
+
+def load_state(path: PathLike, kind: str) -> dict[str, Any]:
+    if not Path(path).is_file():
+        raise InputError(f"{path} does not exist")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_STATE_BYTES:
+                raise ValueError(f"it unpacks to more than {MAX_STATE_BYTES:,} bytes")
+        with np.load(path, allow_pickle=False) as archive:
+            arrays = dict(archive)
+        header = json.loads(arrays.pop("header").tobytes())
+        found, version, state = header["kind"], int(header["version"]), dict(header["state"])
+    except (
+        ValueError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        EOFError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        raise InputError(f"{path} is not a saved tracker, or is damaged: {error}") from None
+    if found != kind:
+        raise InputError(f"{path} holds a {found}, not a {kind}")
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} has format version {version}; upgrade mot-assoc to read it")
+    return state | arrays

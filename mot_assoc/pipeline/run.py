@@ -1,0 +1,85 @@
+"""Track whole sequences, from files to files."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from mot_assoc.arrays import Floats
+from mot_assoc.errors import InputError
+from mot_assoc.files import PathLike, refuse_to_overwrite
+from mot_assoc.formats import mot
+from mot_assoc.formats.sequences import Sequence, find_sequences
+from mot_assoc.pipeline.evaluation import Scores, SequenceScore, combine, load_truth, score
+from mot_assoc.pipeline.workers import run_each
+from mot_assoc.tracking.replay import Recording, replay
+from mot_assoc.tracking.settings import Settings
+
+
+@dataclass(frozen=True)
+class Run:
+    """What `track` did. A sequence that could not be tracked or scored is in `failures`, with the cause."""
+
+    files: dict[str, Path]
+    scores: Scores | None
+    failures: dict[str, str] = field(default_factory=dict)
+
+
+def track(
+    path: PathLike,
+    out: PathLike,
+    settings: Settings | None = None,
+    *,
+    frame_rate: float | None = None,
+    protected: tuple[Path, ...] = (),
+    progress: Callable[[int, int], None] | None = None,
+) -> Run:
+    """Track a split, a sequence, a detection file or a zip into `out/<sequence>.txt`, and score it.
+
+    The frame rate and image size in a sequence's `seqinfo.ini` replace those of the settings, and
+    `frame_rate` replaces both. No input is overwritten, nor any file in `protected`.
+    """
+    sequences = {sequence.name: sequence for sequence in find_sequences(path) if sequence.detections}
+    if not sequences:
+        raise InputError(f"{path} holds no detections: no <sequence>/det/det.txt")
+    if Path(out).exists() and not Path(out).is_dir():
+        raise InputError(f"{out} is a file; the output must be a folder")
+    targets = {name: Path(out) / f"{name}.txt" for name in sequences}
+    inputs = [file for sequence in sequences.values() for file in sequence.inputs]
+    refuse_to_overwrite([*inputs, *protected], targets.values())
+    chosen = {name: settings_for(sequences[name], settings or Settings(), frame_rate) for name in sequences}
+    files = {}
+
+    def track_one(name: str) -> SequenceScore | None:
+        sequence = sequences[name]
+        rows = track_recording(load_recording(sequence), chosen[name])
+        mot.write_results(targets[name], rows)
+        files[name] = targets[name]
+        return score(load_truth(sequence), rows, name) if sequence.truth else None
+
+    results, failures = run_each(track_one, list(sequences), progress)
+    scored = {name: result for name, result in results.items() if result}
+    return Run(dict(sorted(files.items())), combine(scored) if scored else None, failures)
+
+
+def settings_for(sequence: Sequence, settings: Settings, frame_rate: float | None = None) -> Settings:
+    rate = (sequence.frame_rate or settings.frame_rate) if frame_rate is None else frame_rate
+    return replace(settings, frame_rate=rate, image_size=sequence.image_size or settings.image_size)
+
+
+def load_recording(sequence: Sequence) -> Recording:
+    if sequence.detections is None:
+        raise InputError(f"{sequence.name} has no detections")
+    found = mot.read_detections(sequence.detections)
+    last = int(found.frames[-1]) if len(found.frames) else 0
+    if sequence.length and last > sequence.length:
+        raise InputError(
+            f"{sequence.detections} has frame {last}; seqinfo.ini gives {sequence.length} frames"
+        )
+    return Recording(found.frames, found.boxes, found.scores, sequence.length or last)
+
+
+def track_recording(recording: Recording, settings: Settings) -> Floats:
+    """Result rows, rounded as a file holds them, so that scoring either gives the same figures."""
+    return np.round(replay(recording, settings), mot.RESULT_DECIMALS)

@@ -1,0 +1,108 @@
+"""The tracker's state, as plain records that kernels read by field name."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mot_assoc.arrays import Floats, Ints
+from mot_assoc.lifecycle.life import LIFE
+from mot_assoc.lifecycle.votes import VOTE
+from mot_assoc.motion.axis import AXIS
+from mot_assoc.tracking.model import MODEL
+
+SCORE_SAMPLE_SIZE = 128
+RANK_BINS = 12
+
+# What a caller did not give.
+NO_VECTOR, NO_LABELS, NO_MATRIX = np.empty(0), np.empty(0, np.int64), np.empty((0, 0))
+
+
+def _fields(kind: str | np.dtype[np.void], names: str) -> list[tuple[str, str | np.dtype[np.void]]]:
+    return [(name, kind) for name in names.split()]
+
+
+TRACK = np.dtype(
+    [
+        ("life", LIFE),
+        ("vote", VOTE),
+        *_fields(AXIS, "x y width height"),  # x and y are the centre
+        *_fields("f8", "surprise_x surprise_y surprise_width surprise_height"),  # the latest residuals
+        *_fields("f8", "scale_x scale_y"),  # squared sizes: the units of all noise
+        *_fields("f8", "score rank quality agility"),
+        *_fields("f8", "pan_x pan_y"),  # the camera's part of its velocity in the image
+        ("look", "i8"),  # its row in the gallery of embeddings, or -1
+        *_fields("i8", "group detection reported"),
+    ]
+)
+
+DETECTION = np.dtype(
+    [
+        *_fields("f8", "x y width height score"),
+        ("rank", "f8"),  # among recent scores, from 0 to 1
+        ("quality", "f8"),  # log odds that detections of this rank are good
+        ("noise", "f8"),  # a factor on the scene's measurement noise
+        ("fit", "f8"),  # to the prediction of its track, from 0 to 1
+        ("crowding", "f8"),  # the largest overlap with another confirmed track
+        ("to_unit", "f8"),  # 1 / the length of its embedding, or 0 if it has none
+        *_fields("i8", "label group track reason"),
+    ]
+)
+
+# Variances of one coordinate in units of a track's scale, and a frame's evidence on how to change them.
+NOISE = np.dtype(_fields("f8", "measurement process level correlation"))
+
+CAMERA = np.dtype(_fields("f8", "velocity_x velocity_y variance_x variance_y"))
+
+SCORES = np.dtype(
+    [
+        ("sample", "f8", (SCORE_SAMPLE_SIZE,)),
+        ("n_sampled", "i8"),
+        ("fit_sums", "f8", (RANK_BINS,)),
+        ("counts", "f8", (RANK_BINS,)),
+    ]
+)
+
+LOOKS = np.dtype(_fields("f8", "same other variance count"))
+
+RULES = np.dtype(
+    [
+        *_fields(
+            "f8", "frame_period max_lost max_remembered min_score max_distance image_width image_height"
+        ),
+        *_fields("i8", "solver strict_classes report_predicted"),
+    ]
+)
+
+SCENE = np.dtype(
+    [
+        ("rules", RULES),
+        ("model", MODEL),
+        ("time", "f8"),
+        ("last_id", "i8"),
+        *_fields(NOISE, "x y width height"),
+        ("noise_weight", "f8"),
+        ("mean_fit", "f8"),
+        ("overall", "f8"),
+        ("camera", CAMERA),
+        ("scores", SCORES),
+        ("looks", LOOKS),
+    ]
+)
+
+
+class Frame(NamedTuple):
+    """One frame's input. What the caller did not give is empty."""
+
+    boxes: Floats
+    scores: Floats
+    classes: Ints  # labels, and then their groups
+    embeddings: Floats
+    camera_motion: Floats
+    pair_costs: Floats
+
+
+class Candidates(NamedTuple):
+    """Track `i` is near the detections `detections[starts[i]:starts[i + 1]]`."""
+
+    starts: Ints
+    detections: Ints

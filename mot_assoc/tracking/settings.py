@@ -1,0 +1,109 @@
+"""The settings of `Tracker`."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Self
+
+from mot_assoc.assignment.solve import METHODS
+from mot_assoc.checks import check_keys, check_number, read_toml
+from mot_assoc.errors import InputError, choose
+from mot_assoc.files import PathLike
+from mot_assoc.tracking.model import RANGES
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Every setting of `Tracker`, checked on creation.
+
+    Attributes:
+        frame_rate: Updates per second, where no timestamps are given.
+        image_size: (width, height). With it, a track is not predicted beyond the image.
+        metric: "iou" (overlap and shape), or "euclidean" (the distance of centres, for small, fast objects).
+        solver: "auto", "munkres" or "greedy", as in `assign`.
+        max_lost_seconds: A track unseen for longer is removed.
+        max_distance_box_sizes: The gate of the Euclidean metric, in units of sqrt(width * height).
+        min_score: Detections that score lower are ignored. By default the tracker judges for itself.
+        class_matching: "strict" (a track takes only its own class or group) or "ignore".
+        class_groups: Lists of classes that may be mistaken for each other, such as [[2, 7]].
+        report_predicted: Whether a missed track is reported while its predicted box is probably right.
+        max_remembered_seconds: How long a lost track can be recovered by its embedding.
+        model: Replacements for the fitted constants, as `mot-assoc tune` writes them.
+    """
+
+    frame_rate: float = 30.0
+    image_size: tuple[float, float] | None = None
+    metric: str = "iou"
+    solver: str = "auto"
+    max_lost_seconds: float = 2.0
+    max_distance_box_sizes: float = 4.0
+    min_score: float | None = None
+    class_matching: str = "strict"
+    class_groups: tuple[tuple[int, ...], ...] = ()
+    report_predicted: bool = True
+    max_remembered_seconds: float = 20.0
+    model: Mapping[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        choose("metric", self.metric, dict.fromkeys(["iou", "euclidean"]))
+        choose("solver", self.solver, METHODS)
+        choose("class_matching", self.class_matching, dict.fromkeys(["strict", "ignore"]))
+        if not isinstance(self.report_predicted, bool):
+            raise InputError(f"report_predicted must be true or false; got {self.report_predicted!r}")
+        check_keys("model", self.model, RANGES)
+        checked: dict[str, Any] = {
+            "frame_rate": check_number("frame_rate", self.frame_rate, 1e-6, 1e6),
+            "image_size": _image_size(self.image_size),
+            "class_groups": _class_groups(self.class_groups),
+            "max_distance_box_sizes": check_number(
+                "max_distance_box_sizes", self.max_distance_box_sizes, 0.01, 1e6
+            ),
+            "model": {
+                key: check_number(f"model.{key}", value, *RANGES[key]) for key, value in self.model.items()
+            },
+        }
+        for name in ("max_lost_seconds", "max_remembered_seconds"):
+            checked[name] = check_number(name, getattr(self, name), 0.0)
+        if self.min_score is not None:
+            checked["min_score"] = check_number("min_score", self.min_score, -math.inf)
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        """As the constructor, but an unknown key gets an error that suggests the right one."""
+        check_keys("the settings", values, [each.name for each in fields(cls)])
+        return cls(**values)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read a TOML file whose keys are the settings' names."""
+        values = read_toml(path)
+        try:
+            return cls.from_dict(values)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def _image_size(size: Any) -> tuple[float, float] | None:
+    if size is None:
+        return None
+    if not hasattr(size, "__len__") or len(size) != 2:
+        raise InputError(f"image_size must be (width, height); got {size!r}")
+    return check_number("the image width", size[0], 1e-30), check_number("the image height", size[1], 1e-30)
+
+
+def _class_groups(groups: Any) -> tuple[tuple[int, ...], ...]:
+    try:
+        checked = tuple(tuple(label.__index__() for label in group) for group in groups)
+    except (TypeError, AttributeError):
+        raise InputError(
+            f"class_groups must be lists of integers, such as [[2, 7]]; got {groups!r}"
+        ) from None
+    labels = [label for group in checked for label in group]
+    if len(set(labels)) < len(labels):
+        raise InputError(f"class_groups names a class twice: {groups!r}")
+    return checked

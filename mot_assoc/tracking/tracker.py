@@ -1,0 +1,192 @@
+"""`Tracker`: boxes in, ids out, one frame at a time."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mot_assoc.arrays import Floats, Ints, as_floats, as_labels, as_number, as_rows, as_vector
+from mot_assoc.assignment.padding import MAX_PADDED_SIZE
+from mot_assoc.errors import InputError
+from mot_assoc.files import PathLike
+from mot_assoc.lifecycle.storage import load_state, save_state
+from mot_assoc.tracking.live import predict_frame, update_frame
+from mot_assoc.tracking.records import NO_LABELS, NO_MATRIX, NO_VECTOR, SCENE, TRACK
+from mot_assoc.tracking.result import Tracks
+from mot_assoc.tracking.scene import new_scene
+from mot_assoc.tracking.settings import Settings
+
+
+class Tracker:
+    """Follows boxes (x1, y1, x2, y2) from frame to frame. Keywords are the fields of `Settings`."""
+
+    def __init__(
+        self,
+        frame_rate: float = 30.0,
+        *,
+        image_size: tuple[float, float] | None = None,
+        metric: str = "iou",
+        solver: str = "auto",
+        **settings: Any,
+    ) -> None:
+        self._settings = Settings.from_dict(
+            {"frame_rate": frame_rate, "image_size": image_size, "metric": metric, "solver": solver}
+            | settings
+        )
+        self._period = 1.0 / self._settings.frame_rate
+        self._group_of = {label: group[0] for group in self._settings.class_groups for label in group}
+        self.reset()
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        return cls(**settings.as_dict())
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
+    def reset(self) -> None:
+        """Forget all tracks and all that was learned about the scene. Ids start at 1 again."""
+        self._scene = new_scene(self._settings)
+        self._tracks = np.empty(0, TRACK)
+        self._gallery = NO_MATRIX
+        self._time: float | None = None
+
+    def update(
+        self,
+        boxes: ArrayLike,
+        scores: ArrayLike | None = None,
+        classes: ArrayLike | None = None,
+        *,
+        timestamp: float | None = None,
+        embeddings: ArrayLike | None = None,
+        camera_motion: ArrayLike | None = None,
+        pair_costs: ArrayLike | None = None,
+    ) -> Tracks:
+        """Take in one frame's detections. If this raises, the tracker is unchanged.
+
+        Args:
+            boxes: N x 4.
+            scores: N numbers on any scale, higher for better detections.
+            classes: N integers.
+            timestamp: Seconds. By default, one frame after the previous update.
+            embeddings: N x D appearance vectors.
+            camera_motion: A 2 x 3 affine transform from the previous update's image to this one.
+            pair_costs: Your own costs, in place of the tracker's: a row for each of `all_tracks` in the
+                latest result, and a column for each box. `inf` forbids a pair.
+        """
+        boxes = as_rows(boxes, "boxes", 4)
+        count = len(boxes)
+        time = self._checked_time(timestamp)
+        if self._settings.solver == "munkres" and count + len(self._tracks) > MAX_PADDED_SIZE:
+            raise InputError(f"'munkres' takes at most {MAX_PADDED_SIZE:,} tracks and boxes; use 'auto'")
+        self._tracks, self._gallery, indices, reported = update_frame(
+            self._scene,
+            self._tracks,
+            self._gallery,
+            time,
+            boxes,
+            NO_VECTOR if scores is None else as_vector(scores, "scores", count),
+            NO_LABELS if classes is None else self._labels_and_groups(classes, count),
+            NO_MATRIX if embeddings is None else self._checked_embeddings(embeddings, count),
+            NO_MATRIX if camera_motion is None else checked_affine(camera_motion),
+            NO_MATRIX if pair_costs is None else self._checked_pair_costs(pair_costs, boxes),
+        )
+        self._time = time
+        return Tracks(self._tracks, indices, reported, time)
+
+    def predict(self, timestamp: float | None = None) -> Tracks:
+        """Where the reported tracks will be, by default at the next frame. It changes nothing."""
+        time = self._checked_time(timestamp)
+        return Tracks(*predict_frame(self._scene, self._tracks, time), time)
+
+    def warmup(self) -> Self:
+        """Compile, or load, all code now, so that no live frame waits for it. It changes nothing."""
+        scratch = Tracker()
+        scratch.update([[0, 0, 1, 1]], [1], [0]).all_tracks  # noqa: B018
+        scratch.predict()
+        return self
+
+    def save(self, path: PathLike) -> None:
+        """Write the whole state to one file. `Tracker.load` continues exactly from here."""
+        save_state(path, "Tracker", self.__getstate__())
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        state, tracker = load_state(path, "Tracker"), cls.__new__(cls)
+        try:
+            tracker.__setstate__(state)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{path} is damaged: {error}") from None
+        return tracker
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "settings": self._settings.as_dict(),
+            "time": self._time,
+            "scene": self._scene,
+            "tracks": self._tracks,
+            "gallery": self._gallery,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Tracker.__init__(self, **state["settings"])
+        scene, tracks, gallery = state["scene"], state["tracks"], as_floats(state["gallery"], "gallery")
+        shapes_fit = scene.shape == (1,) and tracks.ndim == 1 and gallery.ndim == 2
+        if not (shapes_fit and (scene.dtype, tracks.dtype) == (SCENE, TRACK)):
+            raise InputError("its arrays have the wrong layout")
+        if np.any(tracks["look"] >= (len(gallery) if gallery.size else 0)):
+            raise InputError("a track's embedding is missing")
+        self._scene, self._tracks, self._gallery = scene.astype(SCENE), tracks.astype(TRACK), gallery
+        self._time = None if state["time"] is None else float(state["time"])
+
+    def _checked_time(self, timestamp: float | None) -> float:
+        if timestamp is None:
+            return 0.0 if self._time is None else self._time + self._period
+        time = as_number(timestamp, "timestamp")
+        if math.isinf(time):
+            raise InputError(f"timestamp must be finite; got {time}")
+        if self._time is not None and time < self._time:
+            raise InputError(f"time runs backwards: timestamp {time} is before {self._time}")
+        return time
+
+    def _labels_and_groups(self, classes: ArrayLike, count: int) -> Ints:
+        labels = as_labels(classes, "classes", count)
+        groups = [self._group_of.get(label, label) for label in labels.tolist()] if self._group_of else labels
+        return np.concatenate([labels, groups]) if count else labels
+
+    def _checked_embeddings(self, embeddings: ArrayLike, count: int) -> Floats:
+        vectors, width = as_floats(embeddings, "embeddings"), self._gallery.shape[1]
+        if count == 0 and vectors.size == 0:
+            return NO_MATRIX
+        if vectors.ndim != 2 or vectors.shape != (count, width or max(vectors.shape[1], 1)):
+            raise InputError(f"embeddings must have shape ({count}, {width or 'D'}); got {vectors.shape}")
+        return vectors
+
+    def _checked_pair_costs(self, pair_costs: ArrayLike, boxes: Floats) -> Floats:
+        costs, shape = (
+            as_floats(pair_costs, "pair_costs"),
+            (len(self.predict(self._time).all_tracks), len(boxes)),
+        )
+        if costs.size == 0 and 0 in shape:
+            return NO_MATRIX
+        if costs.shape != shape:
+            raise InputError(f"pair_costs must have shape {shape}, all_tracks by boxes; got {costs.shape}")
+        invalid = np.argwhere(~(costs > -np.inf) & np.isfinite(boxes).all(axis=1))
+        if len(invalid):
+            raise InputError(f"pair_costs is NaN or -inf at row {invalid[0, 0]}, column {invalid[0, 1]}")
+        return costs
+
+
+def checked_affine(transform: ArrayLike) -> Floats:
+    """A 2 x 3 matrix, from one, or from a 3 x 3 matrix that ends in 0, 0, 1."""
+    matrix = as_floats(transform, "camera_motion")
+    if matrix.shape == (3, 3) and np.allclose(matrix[2], (0, 0, 1)):
+        matrix = matrix[:2]
+    if matrix.shape != (2, 3):
+        raise InputError(f"camera_motion must be an affine transform of shape (2, 3); got {matrix.shape}")
+    (xx, xy, dx), (yx, yy, dy) = matrix.tolist()
+    if not (1e-6 < abs(xx * yy - xy * yx) < 1e6 and abs(dx) + abs(dy) < 1e30):
+        raise InputError(f"camera_motion must be finite and invertible; got {matrix.tolist()}")
+    return matrix
