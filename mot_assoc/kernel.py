@@ -32,8 +32,8 @@ def kernel(function: F, **options: Any) -> F:
 
 
 def in_place_kernel(function: F) -> F:
-    """A kernel that neither allocates nor returns arrays, and so can skip reference counting."""
-    return kernel(function, _nrt=False)
+    """Neither allocates nor returns arrays, and so skips reference counting. It is inlined."""
+    return kernel(function, _nrt=False, forceinline=True)
 
 
 def _cached_jit(function: F, **options: Any) -> Any:

@@ -1,6 +1,7 @@
 """Measurements that the benchmarks share."""
 
 import time
+import timeit
 import tracemalloc
 from collections.abc import Callable
 from typing import Any
@@ -23,3 +24,13 @@ def peak_bytes(job: Callable[[], Any]) -> int:
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak
+
+
+def seconds_per_call(job: Callable[[], Any], budget: float = 0.3) -> tuple[float, Any]:
+    """The least time per call, over as many rounds of about a millisecond as fit in the budget."""
+    first, result = timed(job, 1)
+    if first > budget:
+        return first, result
+    calls = max(1, round(1e-3 / timed(job, 1)[0]))
+    rounds = timeit.repeat(job, number=calls, repeat=max(2, min(300, round(budget / first))))
+    return min(rounds) / calls, result

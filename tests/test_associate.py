@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from oracles import box_overlaps
+from oracles import box_overlaps, pairs_of
 from scipy.spatial.distance import cdist
 
 from mot_assoc import InputError, assign, associate, pair_costs
@@ -60,6 +60,19 @@ def test_a_quarter_million_points_on_a_line_find_their_partners():
     order = np.random.default_rng(0).permutation(len(a))
     matching = associate(a[order], a + 0.1, metric="euclidean", gate=2)
     assert np.array_equal(matching.cols, order)
+
+
+def test_sorting_a_large_problem_keeps_its_options_aligned(monkeypatch):
+    rng = np.random.default_rng(0)
+    a, b = rng.random((400, 2)) * 15, rng.random((500, 2)) * 15
+    options = {
+        "covariance": rng.uniform(0.2, 1, (400, 1, 1)) * np.eye(2),
+        "classes": (rng.integers(2, size=400), rng.integers(2, size=500)),
+        "miss_cost": (rng.random(400), rng.random(500)),
+    }
+    expected = associate(a, b, metric="mahalanobis", gate=2, **options)
+    monkeypatch.setattr("mot_assoc.association.api.SORT_FROM", 10)
+    assert pairs_of(associate(a, b, metric="mahalanobis", gate=2, **options)) == pairs_of(expected)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,11 @@ import numpy as np
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.assignment.lanes import first_at_most, lesser
 from mot_assoc.assignment.problem import HUGE, filled, filled_ints
+from mot_assoc.assignment.shortlist import match_shortlists
 from mot_assoc.kernel import in_place_kernel, kernel
+
+SHORTLIST_FROM = 200  # columns
+STRIDE = 8
 
 
 class Paths(NamedTuple):
@@ -43,9 +47,18 @@ def solve_dense(costs: Floats, col_of_row: Ints) -> bool:
     """Match every row of a matrix that is not tall. False if that is impossible, or a cost is unusable."""
     n_rows, n_cols = costs.shape
     paths = new_paths(n_rows, n_cols)
-    for row in range(n_rows):
-        if first_at_most(costs[row], -HUGE) >= 0 or not augment_row(costs, row, col_of_row, paths):
+    if n_cols < SHORTLIST_FROM:
+        if first_at_most(costs.ravel(), -HUGE) >= 0:
             return False
+    elif not match_shortlists(costs, col_of_row, paths.row_of_col, paths.dual):
+        return False
+    for col in range(n_cols):
+        paths.taken[col] = np.inf if paths.row_of_col[col] >= 0 else 0.0
+    # In a sorted matrix each row would displace all those before it, so the rows take turns in strides.
+    for first in range(STRIDE - 1, -1, -1):
+        for row in range(first, n_rows, STRIDE):
+            if col_of_row[row] < 0 and not augment_row(costs, row, col_of_row, paths):
+                return False
     return True
 
 

@@ -12,7 +12,23 @@ from mot_assoc.arrays import Floats
 from mot_assoc.kernel import in_place_kernel
 
 LANES = 16
+WORD = 64
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.gep(data, [arguments[1]])
+
+
+def _prefetch(_: Any, values: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address, word = _address(context, builder, signature, arguments), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        hint = builder.module.declare_intrinsic("llvm.prefetch.p0", (), kind)
+        builder.call(hint, [address, word(0), word(3), word(1)])  # for reading, keep it, as data
+
+    return types.void(values, types.int64), emit
 
 
 def _lane_comparison(operator: str) -> Callable[[Floats, int, float], int]:
@@ -21,8 +37,7 @@ def _lane_comparison(operator: str) -> Callable[[Floats, int, float], int]:
             limits = ir.Constant(_VECTOR, None)
             for lane in range(LANES):
                 limits = builder.insert_element(limits, arguments[2], ir.IntType(32)(lane))
-            data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-            address = builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
+            address = builder.bitcast(_address(context, builder, signature, arguments), _VECTOR.as_pointer())
             holds = builder.fcmp_unordered(operator, builder.load(address, align=8), limits)
             return builder.zext(builder.bitcast(holds, ir.IntType(LANES)), ir.IntType(64))
 
@@ -54,6 +69,9 @@ def _bit_count(count: Callable[[Any, Any], Any]) -> Callable[[int], int]:
 lanes_at_most = _lane_comparison("<=")
 lanes_at_least = _lane_comparison(">=")
 
+# A hint that `values[index]` will be read soon. The index may lie beyond the array.
+prefetch: Callable[[Floats, int], None] = intrinsic(_prefetch)
+
 count_bits = _bit_count(lambda builder, bits: builder.ctpop(bits))
 lowest_bit = _bit_count(lambda builder, bits: builder.cttz(bits, ir.IntType(1)(0)))
 
@@ -81,3 +99,25 @@ def first_at_most(values: Floats, limit: float) -> int:
         if not values[index] > limit:
             return index
     return -1
+
+
+@in_place_kernel
+def mask_at_most(values: Floats, start: int, sign: float, limit: float, ahead: int) -> int:
+    """Bit k, of WORD, is set if `sign * values[start + k]` exists, and is NaN or within the limit.
+
+    Meanwhile, the values `ahead` places further on are fetched from memory.
+    """
+    mask = 0
+    if len(values) < WORD:
+        for lane in range(len(values)):
+            mask |= (not sign * values[lane] > limit) << lane
+        return mask
+    first = min(start, len(values) - WORD)  # at the end, step back and shift out what was seen before
+    for lane in range(0, WORD, LANES):
+        prefetch(values, first + lane + ahead)
+        prefetch(values, first + lane + ahead + LANES // 2)
+        if sign > 0.0:
+            mask |= lanes_at_most(values, first + lane, limit) << lane
+        else:
+            mask |= lanes_at_least(values, first + lane, -limit) << lane
+    return int(np.int64(np.uint64(mask) >> np.uint64(start - first)))

@@ -6,7 +6,7 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.assignment.dense import solve_dense
-from mot_assoc.assignment.lanes import LANES, count_bits, lanes_at_least, lanes_at_most, lowest_bit
+from mot_assoc.assignment.lanes import WORD, count_bits, lowest_bit, mask_at_most
 from mot_assoc.assignment.matching import pack_indices
 from mot_assoc.assignment.problem import filled_ints
 from mot_assoc.assignment.solve import AUTO, Packed, match_pairs
@@ -14,8 +14,8 @@ from mot_assoc.kernel import in_place_kernel, kernel
 
 LARGEST = sys.float_info.max
 INVALID = -1  # in place of the number of pairs: the matrix holds NaN, or an infinitely good pair
-WORD = 64
 DENSITY_SAMPLES = 32
+READ_AHEAD = 1024  # entries
 
 
 @kernel
@@ -45,22 +45,10 @@ def allowed_pairs(matrix: Floats, sign: float, limit: float) -> tuple[Ints, Ints
     """The starts, columns and costs of the entries whose cost, `sign * entry`, is not above the limit."""
     n_rows, n_cols = matrix.shape
     entries = matrix.ravel()
-    n_whole = len(entries) // WORD
-    masks, count = np.empty(n_whole + 1, np.int64), 0
-    for word in range(n_whole):
-        mask = 0
-        for lane in range(0, WORD, LANES):
-            if sign > 0.0:
-                mask |= lanes_at_most(entries, word * WORD + lane, limit) << lane
-            else:
-                mask |= lanes_at_least(entries, word * WORD + lane, -limit) << lane
-        masks[word] = mask
-        count += count_bits(mask)
-    mask = 0
-    for lane in range(len(entries) - n_whole * WORD):
-        mask |= (not sign * entries[n_whole * WORD + lane] > limit) << lane
-    masks[n_whole] = mask
-    count += count_bits(mask)
+    masks, count = np.empty((len(entries) + WORD - 1) // WORD, np.int64), 0
+    for word in range(len(masks)):
+        masks[word] = mask_at_most(entries, word * WORD, sign, limit, READ_AHEAD)
+        count += count_bits(masks[word])
 
     starts, cols, costs = (
         filled_ints(n_rows + 1, count),
@@ -74,11 +62,12 @@ def allowed_pairs(matrix: Floats, sign: float, limit: float) -> tuple[Ints, Ints
             cols[pair] = word * WORD + lowest_bit(mask)
             mask &= mask - 1
             pair += 1
+    for pair in range(count):  # a loop of its own, so that the cache misses overlap
+        costs[pair] = sign * entries[cols[pair]]
     pair = 0
     for row in range(n_rows):
         starts[row] = pair
         while pair < count and cols[pair] < (row + 1) * n_cols:
-            costs[pair] = sign * entries[cols[pair]]
             cols[pair] -= row * n_cols
             pair += 1
     return starts, cols, costs

@@ -4,6 +4,7 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Ints, Records
 from mot_assoc.assignment.heap import HEAP_ENTRY, drop_first, push
+from mot_assoc.assignment.lanes import lesser
 from mot_assoc.assignment.problem import Problem, filled, filled_ints, group_by
 from mot_assoc.kernel import in_place_kernel, kernel
 
@@ -18,6 +19,8 @@ COLUMN = np.dtype(
     align=True,
 )
 SETTLED = -np.inf
+MOST_BIDS = 100
+LOW_HALF = 2**32 - 1
 
 
 @kernel
@@ -43,27 +46,40 @@ def augment_all_rows(problem: Problem) -> tuple[Ints, Records]:
     heap = np.empty(len(problem.cols) + 1, HEAP_ENTRY)
     reached = np.empty(n_cols, np.int64)
     settled_at = np.empty(n_cols, np.float64)
+    waiting, n_waiting = np.empty(n_rows, np.int64), 0
     for row in range(n_rows):
-        if not _take_cheapest(problem, row, pair_of_row, columns):
-            _augment(problem, row, pair_of_row, columns, heap, reached, settled_at)
+        waiting[n_waiting] = _bid(problem, row, pair_of_row, columns)
+        n_waiting += waiting[n_waiting] >= 0
+    for index in range(n_waiting):
+        _augment(problem, waiting[index], pair_of_row, columns, heap, reached, settled_at)
     return pair_of_row, columns
 
 
 @in_place_kernel
-def _take_cheapest(problem: Problem, row: int, pair_of_row: Ints, columns: Records) -> bool:
-    """Settle a row without a search, if its best choice is a free column or none."""
-    least, best = np.inf, -1
-    for pair in range(problem.starts[row], problem.starts[row + 1]):
-        reduced = problem.costs[pair] - columns[problem.cols[pair]].dual
-        best = pair if reduced < least else best
-        least = min(least, reduced)
-    if best < 0 or least > problem.row_prices[row]:
-        return True
-    column = columns[problem.cols[best]]
-    if column.owner >= 0:
-        return False
-    column.owner, pair_of_row[row] = row, best
-    return True
+def _bid(problem: Problem, row: int, pair_of_row: Ints, columns: Records) -> int:
+    """Settle a row without a search, if a short auction can. Returns the row left waiting, or -1.
+
+    The row takes its best column, whose price rises until the second best is as good. The row that it
+    displaces bids next.
+    """
+    for _ in range(MOST_BIDS):
+        least, second, best = np.inf, problem.row_prices[row], -1
+        for pair in range(problem.starts[row], problem.starts[row + 1]):
+            reduced = problem.costs[pair] - columns[problem.cols[pair]].dual
+            best = pair if reduced < least else best
+            least, second = lesser(least, reduced), lesser(second, max(least, reduced))
+        if best < 0 or least > second:
+            return -1
+        column = columns[problem.cols[best]]
+        displaced = column.owner
+        if displaced >= 0 and not 0.0 < second - least < np.inf:
+            break
+        column.owner, pair_of_row[row] = row, best
+        if displaced < 0:
+            return -1
+        column.dual -= second - least
+        row, pair_of_row[displaced] = displaced, -1
+    return row
 
 
 @in_place_kernel
@@ -96,10 +112,11 @@ def _augment(
                     reached[n_reached] = col
                     n_reached += 1
                 column.distance, column.via_row, column.via_pair = distance, row, pair
-                heap_size = push(heap, heap_size, distance, col)
+                # Among equals, first come, first served: a breadth-first search ends soonest.
+                heap_size = push(heap, heap_size, distance, n_reached << 32 | col)
         row = -1
         while row < 0 and heap_size > 0 and heap[0].key < shortest:
-            distance, col = heap[0].key, heap[0].item
+            distance, col = heap[0].key, heap[0].item & LOW_HALF
             heap_size = drop_first(heap, heap_size)
             column = columns[col]
             if column.distance != SETTLED:

@@ -1,21 +1,34 @@
 """`associate`: a matching straight from coordinates."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mot_assoc.arrays import Floats, Ints, as_floats, as_number, as_rows
 from mot_assoc.assignment.inputs import MissCost, miss_prices
-from mot_assoc.assignment.matching import Matching
-from mot_assoc.assignment.solve import METHODS, match_pairs
+from mot_assoc.assignment.matching import Matching, pack_indices
+from mot_assoc.assignment.solve import AUTO, METHODS, match_pairs
 from mot_assoc.association.pairs import GIOU, MAHALANOBIS, METRICS, gated_pairs
+from mot_assoc.association.locality import spatial_order
 from mot_assoc.errors import InputError, choose
 from mot_assoc.kernel import in_place_kernel
 
 MAX_COORDINATE = 1e150  # squares and areas stay finite
+SORT_FROM = 50_000  # rows
 _NO_FACTORS = np.empty((0, 0, 0))
 _NO_CLASSES = np.empty(0, np.int64)
+
+
+class _Geometry(NamedTuple):
+    """The checked arguments of `gated_pairs`."""
+
+    a: Floats
+    b: Floats
+    metric: int
+    gate: float
+    factors: Floats
+    classes: Ints
 
 
 def associate(
@@ -40,9 +53,26 @@ def associate(
         classes: `(labels of a, labels of b)`. Only equal labels match.
     """
     code = choose("method", method, METHODS)
-    starts, cols, costs, n_cols = _pairs(a, b, metric, gate, covariance, classes)
-    prices = miss_prices(miss_cost, len(starts) - 1, n_cols)
-    return Matching(len(starts) - 1, *match_pairs(starts, cols, costs, n_cols, prices, code, False))
+    geometry = _geometry(a, b, metric, gate, covariance, classes)
+    n_rows, n_cols = len(geometry.a), len(geometry.b)
+    prices = miss_prices(miss_cost, n_rows, n_cols)
+    if min(n_rows, n_cols) < SORT_FROM or code != AUTO:
+        return Matching(n_rows, *match_pairs(*gated_pairs(*geometry), n_cols, prices, code, False))
+
+    # With neighbours close in memory, a large problem stops waiting for the cache.
+    rows, cols = spatial_order(geometry.a), spatial_order(geometry.b)
+    both = np.concatenate([rows, n_rows + cols])
+    geometry = geometry._replace(
+        a=geometry.a.take(rows, axis=0),
+        b=geometry.b.take(cols, axis=0),
+        factors=geometry.factors[rows] if len(geometry.factors) else geometry.factors,
+        classes=geometry.classes[both] if len(geometry.classes) else geometry.classes,
+    )
+    prices = prices[both] if len(prices) > 1 else prices
+    found = Matching(n_rows, *match_pairs(*gated_pairs(*geometry), n_cols, prices, code, False))
+    col_of_row = np.full(n_rows, -1)
+    col_of_row[rows[found.rows]] = cols[found.cols]
+    return Matching(n_rows, *pack_indices(col_of_row, n_cols), found.total)
 
 
 def pair_costs(
@@ -55,15 +85,14 @@ def pair_costs(
     classes: tuple[ArrayLike, ArrayLike] | None = None,
 ) -> Floats:
     """The full cost matrix of `associate`, with `inf` for each pair that is not allowed."""
-    starts, cols, costs, n_cols = _pairs(a, b, metric, gate, covariance, classes)
-    matrix = np.full((len(starts) - 1, n_cols), np.inf)
+    geometry = _geometry(a, b, metric, gate, covariance, classes)
+    starts, cols, costs = gated_pairs(*geometry)
+    matrix = np.full((len(geometry.a), len(geometry.b)), np.inf)
     matrix[np.repeat(np.arange(len(matrix)), np.diff(starts)), cols] = costs
     return matrix
 
 
-def _pairs(
-    a: Any, b: Any, metric: str, gate: float | None, covariance: Any, classes: Any
-) -> tuple[Ints, Ints, Floats, int]:
+def _geometry(a: Any, b: Any, metric: str, gate: float | None, covariance: Any, classes: Any) -> _Geometry:
     code = choose("metric", metric, METRICS)
     a, b = as_floats(a, "a"), as_floats(b, "b")
     width = 4 if code <= GIOU else _dimension(a, b)
@@ -73,7 +102,7 @@ def _pairs(
     factors = _NO_FACTORS if covariance is None else cholesky_factors(covariance, len(a), width, "covariance")
     codes = _NO_CLASSES if classes is None else _class_codes(classes, len(a), len(b))
     limit = np.inf if gate is None else as_number(gate, "gate")
-    return *gated_pairs(a, b, code, limit, factors, codes), len(b)
+    return _Geometry(a, b, code, limit, factors, codes)
 
 
 def _dimension(a: Floats, b: Floats) -> int:

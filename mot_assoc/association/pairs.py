@@ -3,6 +3,7 @@
 import numpy as np
 
 from mot_assoc.arrays import Floats, Ints
+from mot_assoc.assignment.problem import filled_ints
 from mot_assoc.association.overlap import area, box_at, giou, iou
 from mot_assoc.association.search import overlapping_boxes
 from mot_assoc.kernel import in_place_kernel, kernel
@@ -31,22 +32,28 @@ def gated_pairs(
     starts, cols = overlapping_boxes(windows, targets)
 
     costs, whitened = np.empty(len(cols), np.float64), np.empty(a.shape[1], np.float64)
+    # One loop over all pairs: a short loop for each row would end in a mispredicted branch.
+    row_steps, row = filled_ints(len(cols) + 1, 0), 0
+    for next_row in range(1, len(a)):
+        row_steps[starts[next_row]] += 1
+    for index in range(len(starts)):
+        starts[index] = 0
     kept = 0
+    for pair in range(len(cols)):
+        row, col = row + row_steps[pair], cols[pair]
+        if metric == EUCLIDEAN:
+            cost = _euclidean(a, row, b, col)
+        elif metric == IOU:
+            cost = 1.0 - iou(box_at(a, row), box_at(b, col))
+        elif metric == GIOU:
+            cost = 1.0 - giou(box_at(a, row), box_at(b, col))
+        else:
+            cost = _mahalanobis(a, row, b, col, factors, whitened)
+        cols[kept], costs[kept] = col, cost
+        kept += (cost <= gate) & (cost < np.inf)
+        starts[row + 1] = kept
     for row in range(len(a)):
-        first, starts[row] = starts[row], kept
-        for pair in range(first, starts[row + 1]):
-            col = cols[pair]
-            if metric == EUCLIDEAN:
-                cost = _euclidean(a, row, b, col)
-            elif metric == IOU:
-                cost = 1.0 - iou(box_at(a, row), box_at(b, col))
-            elif metric == GIOU:
-                cost = 1.0 - giou(box_at(a, row), box_at(b, col))
-            else:
-                cost = _mahalanobis(a, row, b, col, factors, whitened)
-            cols[kept], costs[kept] = col, cost
-            kept += (cost <= gate) & (cost < np.inf)
-    starts[len(a)] = kept
+        starts[row + 1] = max(starts[row + 1], starts[row])
     return starts, cols[:kept], costs[:kept]
 
 
