@@ -51,9 +51,8 @@ def compare(case: str, ours: Callable[[], Any], rivals: dict[str, Callable[[], A
         times[name], pairs = seconds_per_call(rival)
         assert np.isclose(costs[tuple(pairs)].sum(), total, rtol=1e-9), f"{name} differs on {case}"
     seconds, best = seconds_per_call(own)[0], min(times, key=times.__getitem__)
-    print(
-        f"{case:36}{seconds * 1e6:12.1f} µs {best:>8}{times[best] * 1e6:12.1f} µs {times[best] / seconds:7.2f}x"
-    )
+    print(f"{case:30}{seconds * 1e6:12.1f} µs {best:>8}{times[best] * 1e6:12.1f} µs", end=" ")
+    print(f"{times[best] / seconds:7.2f}x")
 
 
 def rivals_for(matrix: Floats, limit: float = np.inf) -> dict[str, Callable[[], Any]]:

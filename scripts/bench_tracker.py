@@ -14,6 +14,7 @@ import pyxtrackers
 import supervision
 import trackers
 import trackforge
+from compare_trackers import for_trackforge
 from timing import timed
 
 from mot_assoc import Tracker
@@ -54,7 +55,7 @@ def ours(videos: list[Video]) -> Job:
 def rival(name: str, videos: list[Video]) -> Job:
     make, convert = {
         "pyxtrackers": (pyxtrackers.BYTETracker, lambda boxes, scores: np.column_stack([boxes, scores])),
-        "trackforge": (trackforge.BYTETRACK, _for_trackforge),
+        "trackforge": (trackforge.BYTETRACK, for_trackforge),
         "trackers": (
             trackers.ByteTrackTracker,
             lambda boxes, scores: supervision.Detections(boxes, None, scores),
@@ -71,11 +72,6 @@ def rival(name: str, videos: list[Video]) -> Job:
                 tracker.update(frame)
 
     return job
-
-
-def _for_trackforge(boxes: Floats, scores: Floats) -> list[tuple[list[float], float, int]]:
-    sized = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
-    return [(box, score, 0) for box, score in zip(sized.tolist(), scores.tolist(), strict=True)]
 
 
 def per_frame(job: Job, videos: list[Video], repeats: int) -> float:

@@ -98,11 +98,11 @@ def test_replay_reports_what_update_reports_and_never_looks_ahead():
     rows = simulate(8, 120, 3).detections
     boxes = np.hstack([rows[:, 2:4], rows[:, 2:4] + rows[:, 4:6]])
     columns = rows[:, 0].astype(np.int64), boxes, rows[:, 6].copy()
-    whole = replay(Recording(*columns, 120), Settings())
+    whole = replay(Recording(*columns, 120), Settings()).rows
     live = history(Tracker(), crowd(8, 120, 3))
     assert whole[:, 1].tolist() == [each for ids, _, _ in live for each in ids]
     np.testing.assert_allclose(whole[:, 2:4], [box[:2] for _, found, _ in live for box in found])
-    short = replay(Recording(*(column[rows[:, 0] <= 50] for column in columns), 50), Settings())
+    short = replay(Recording(*(column[rows[:, 0] <= 50] for column in columns), 50), Settings()).rows
     assert np.array_equal(short, whole[whole[:, 0] <= 50])
 
 

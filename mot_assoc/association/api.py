@@ -9,8 +9,8 @@ from mot_assoc.arrays import Floats, Ints, as_floats, as_number, as_rows
 from mot_assoc.assignment.inputs import MissCost, miss_prices
 from mot_assoc.assignment.matching import Matching, pack_indices
 from mot_assoc.assignment.solve import AUTO, METHODS, match_pairs
-from mot_assoc.association.pairs import GIOU, MAHALANOBIS, METRICS, gated_pairs
 from mot_assoc.association.locality import spatial_order
+from mot_assoc.association.pairs import GIOU, MAHALANOBIS, METRICS, gated_pairs
 from mot_assoc.errors import InputError, choose
 from mot_assoc.kernel import in_place_kernel
 

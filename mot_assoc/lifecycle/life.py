@@ -1,7 +1,7 @@
 """Birth, confirmation, loss and removal of tracks, and their ids.
 
 A track gathers evidence, in log odds, that it follows a real object. It is confirmed, and given an id, when
-the evidence turns positive. Until then it dies when the evidence gets too low, and afterwards only of age.
+the evidence suffices. Until then it dies when the evidence gets too low, and afterwards only of age.
 """
 
 import numpy as np
@@ -33,10 +33,10 @@ def begin_life(life: Record, time: float, evidence: float) -> None:
 
 
 @in_place_kernel
-def record_hit(life: Record, time: float, evidence: float, most_evidence: float) -> None:
+def record_hit(life: Record, time: float, evidence: float) -> None:
     if life.id != NO_ID and life.misses > 0:
         life.event = RECOVERED
-    life.evidence = min(life.evidence + evidence, most_evidence)
+    life.evidence += evidence
     life.last_seen, life.hits, life.misses = time, life.hits + 1, 0
 
 
@@ -44,15 +44,10 @@ def record_hit(life: Record, time: float, evidence: float, most_evidence: float)
 def record_miss(life: Record, evidence: float, least_evidence: float) -> None:
     if life.id != NO_ID and life.misses == 0:
         life.event = LOST
-    life.evidence = max(life.evidence + evidence, least_evidence)
     life.misses += 1
-    if life.id == NO_ID and life.evidence <= least_evidence:
-        life.event = REMOVED
-
-
-@in_place_kernel
-def is_due_an_id(life: Record) -> bool:
-    return bool(life.id == NO_ID and life.misses == 0 and life.evidence > 0.0)
+    if life.id == NO_ID:
+        life.evidence += evidence
+        life.event = REMOVED if life.evidence < least_evidence else NO_EVENT
 
 
 @in_place_kernel

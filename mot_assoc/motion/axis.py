@@ -15,19 +15,15 @@ def start_axis(axis: Record, value: float, variance: float, velocity_variance: f
 
 
 @in_place_kernel
-def predict_axis(axis: Record, dt: float, wander: float, acceleration: float, persistence: float) -> None:
-    """Advance `dt` seconds, after which a share `persistence` of the velocity is left.
-
-    `wander` and `acceleration` are the densities of white noise on the value and on the velocity.
-    """
-    # x = F x, with F = [[1, dt], [0, persistence]]
+def predict_axis(axis: Record, dt: float, wander: float, acceleration: float) -> None:
+    """Advance `dt` seconds. `wander` and `acceleration` are white noise on value and velocity."""
+    # x = F x, with F = [[1, dt], [0, 1]]
     axis.value += dt * axis.velocity
-    axis.velocity *= persistence
     # P = F P F' + Q, with Q = wander [[dt, 0], [0, 0]] + acceleration [[dt^3/3, dt^2/2], [dt^2/2, dt]]
     kick = acceleration * dt
     axis.variance += dt * (2.0 * axis.cross + dt * (axis.velocity_variance + kick * (1 / 3)) + wander)
-    axis.cross = persistence * (axis.cross + dt * axis.velocity_variance) + 0.5 * dt * kick
-    axis.velocity_variance = persistence * persistence * axis.velocity_variance + kick
+    axis.cross += dt * (axis.velocity_variance + 0.5 * kick)
+    axis.velocity_variance += kick
 
 
 @in_place_kernel

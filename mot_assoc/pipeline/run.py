@@ -13,6 +13,7 @@ from mot_assoc.formats import mot
 from mot_assoc.formats.sequences import Sequence, find_sequences
 from mot_assoc.pipeline.evaluation import Scores, SequenceScore, combine, load_truth, score
 from mot_assoc.pipeline.workers import run_each
+from mot_assoc.tracking.offline import track_offline
 from mot_assoc.tracking.replay import Recording, replay
 from mot_assoc.tracking.settings import Settings
 
@@ -80,6 +81,9 @@ def load_recording(sequence: Sequence) -> Recording:
     return Recording(found.frames, found.boxes, found.scores, sequence.length or last)
 
 
-def track_recording(recording: Recording, settings: Settings) -> Floats:
+def track_recording(recording: Recording, settings: Settings, offline: bool = False) -> Floats:
     """Result rows, rounded as a file holds them, so that scoring either gives the same figures."""
-    return np.round(replay(recording, settings), mot.RESULT_DECIMALS)
+    return np.round(
+        track_offline(recording, settings) if offline else replay(recording, settings).rows,
+        mot.RESULT_DECIMALS,
+    )

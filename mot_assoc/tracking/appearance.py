@@ -11,9 +11,9 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Record, Records
 from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.lifecycle.classes import groups_agree
 from mot_assoc.lifecycle.life import NO_ID, REMOVED, take_over
 from mot_assoc.lifecycle.report import NOT_FINITE, UNCONFIRMED
-from mot_assoc.tracking.classes import classes_agree
 
 WEIGHT = 0.5  # of the log odds from appearance, against those from motion
 MOST_ODDS = 8.0
@@ -111,7 +111,7 @@ def recover(scene: Record, gallery: Floats, tracks: Records, newcomer: Record) -
             gone
             and lost.look >= 0
             and lost.life.event != REMOVED
-            and classes_agree(scene, lost, newcomer.group)
+            and groups_agree(lost.group, newcomer.group)
         ):
             similarity = _dot(gallery, lost.look, gallery, newcomer.look)
             if similarity > most:

@@ -7,79 +7,65 @@ import numpy as np
 from mot_assoc.arrays import Floats, Record, Records
 from mot_assoc.kernel import in_place_kernel, kernel
 from mot_assoc.lifecycle.life import NO_ID
-from mot_assoc.tracking.filtering import measurement_noise
+from mot_assoc.tracking.filtering import measurement_noise, square
 from mot_assoc.tracking.records import Candidates
 
-# A steady track, its residual to the likeliest detection, and the variances of that residual.
-WITNESS = np.dtype(
-    [(name, "f8") for name in ("x", "y", "shift_x", "shift_y", "noise_x", "noise_y", "weight")]
-)
-ROUNDS = 3
+# A steady track's residual to its likeliest detection, and the variances of that residual.
+WITNESS = np.dtype([(name, "f8") for name in ("x", "y", "noise_x", "noise_y")])
+ROUNDS = 2
+LEAST_SHAKE = 0.01  # box sizes a frame
+SHAKE_RATE = 0.3  # the weight of the latest shift in the camera's variance
+SHARED_DOUBT = 0.3  # how much of the shift's variance each track takes on
 
 
 @in_place_kernel
-def apply_affine(tracks: Records, affine: Floats) -> None:
+def apply_affine(camera: Record, tracks: Records, affine: Floats) -> None:
     """Move the tracks by a 2 x 3 transform from the previous frame to this one."""
     xx, xy, yx, yy = affine[0, 0], affine[0, 1], affine[1, 0], affine[1, 1]
     zoom_x, zoom_y = math.sqrt(xx * xx + yx * yx), math.sqrt(xy * xy + yy * yy)
     for index in range(len(tracks)):
-        x, y = tracks[index].x, tracks[index].y
-        x.value, y.value = (
-            xx * x.value + xy * y.value + affine[0, 2],
-            yx * x.value + yy * y.value + affine[1, 2],
-        )
+        track = tracks[index]
+        x, y = track.x, track.y
+        new_x, new_y = xx * x.value + xy * y.value + affine[0, 2], yx * x.value + yy * y.value + affine[1, 2]
+        camera.pan_x += (new_x - x.value) / len(tracks)
+        camera.pan_y += (new_y - y.value) / len(tracks)
+        x.value, y.value = new_x, new_y
         x.velocity, y.velocity = xx * x.velocity + xy * y.velocity, yx * x.velocity + yy * y.velocity
-        tracks[index].width.value *= zoom_x
-        tracks[index].height.value *= zoom_y
-
-
-@in_place_kernel
-def continue_pan(camera: Record, tracks: Records, dt: float) -> None:
-    for index in range(len(tracks)):
-        tracks[index].x.value += dt * camera.velocity_x
-        tracks[index].y.value += dt * camera.velocity_y
+        track.width.value *= zoom_x
+        track.height.value *= zoom_y
 
 
 @kernel
-def follow_camera(
-    scene: Record, tracks: Records, detections: Records, candidates: Candidates, dt: float
-) -> None:
-    """Shift and zoom all tracks by what their residuals have in common."""
+def follow_camera(scene: Record, tracks: Records, detections: Records, candidates: Candidates) -> None:
+    """Shift all tracks, lost ones too, by what the residuals of the steady ones have in common."""
     model, camera = scene.model, scene.camera
-    persistence = math.exp(-dt * model.camera_damping)
-    camera.velocity_x *= persistence
-    camera.velocity_y *= persistence
     witnesses = np.empty(len(tracks), WITNESS)
     count, scale = _find_witnesses(scene, tracks, detections, candidates, witnesses)
-    if count == 0 or dt < 0.1 * scene.rules.frame_period:
+    if count == 0 or model.camera_gain < 1e-9:
         return
-    floor = model.camera_floor**2 * scale
-    prior_x = model.camera_gain * camera.variance_x + floor
-    prior_y = model.camera_gain * camera.variance_y + floor
+    prior_x = model.camera_gain * camera.variance_x + square(LEAST_SHAKE) * scale
+    prior_y = model.camera_gain * camera.variance_y + square(LEAST_SHAKE) * scale
     shift_x, shift_y, doubt_x, doubt_y = 0.0, 0.0, prior_x, prior_y
     for _ in range(ROUNDS):  # reweighted least squares, pulled towards no motion by the prior
         weight_x, weight_y, sum_x, sum_y = 1.0 / prior_x, 1.0 / prior_y, 0.0, 0.0
         for index in range(count):
             witness = witnesses[index]
-            misfit = (witness.shift_x - shift_x) ** 2 / (witness.noise_x + doubt_x)
-            misfit += (witness.shift_y - shift_y) ** 2 / (witness.noise_y + doubt_y)
-            witness.weight = 1.0 / (1.0 + model.camera_outlier * misfit)
-            along_x, along_y = witness.weight / witness.noise_x, witness.weight / witness.noise_y
-            weight_x, sum_x = weight_x + along_x, sum_x + along_x * witness.shift_x
-            weight_y, sum_y = weight_y + along_y, sum_y + along_y * witness.shift_y
+            misfit = square(witness.x - shift_x) / (witness.noise_x + doubt_x)
+            misfit += square(witness.y - shift_y) / (witness.noise_y + doubt_y)
+            distrust = 1.0 + model.camera_outlier * misfit
+            along_x, along_y = 1.0 / (distrust * witness.noise_x), 1.0 / (distrust * witness.noise_y)
+            weight_x, sum_x = weight_x + along_x, sum_x + along_x * witness.x
+            weight_y, sum_y = weight_y + along_y, sum_y + along_y * witness.y
         doubt_x, doubt_y = 1.0 / weight_x, 1.0 / weight_y
         shift_x, shift_y = sum_x * doubt_x, sum_y * doubt_y
 
     for index in range(len(tracks)):
-        track = tracks[index]
-        track.x.value += shift_x
-        track.y.value += shift_y
-        track.x.variance += model.camera_doubt * doubt_x
-        track.y.variance += model.camera_doubt * doubt_y
-    camera.velocity_x += model.camera_follow * shift_x / dt
-    camera.velocity_y += model.camera_follow * shift_y / dt
-    camera.variance_x += (1.0 - model.camera_memory) * (shift_x * shift_x - camera.variance_x)
-    camera.variance_y += (1.0 - model.camera_memory) * (shift_y * shift_y - camera.variance_y)
+        x, y = tracks[index].x, tracks[index].y
+        x.value, x.variance = x.value + shift_x, x.variance + SHARED_DOUBT * doubt_x
+        y.value, y.variance = y.value + shift_y, y.variance + SHARED_DOUBT * doubt_y
+    camera.pan_x, camera.pan_y = camera.pan_x + shift_x, camera.pan_y + shift_y
+    camera.variance_x += SHAKE_RATE * (shift_x * shift_x - camera.variance_x)
+    camera.variance_y += SHAKE_RATE * (shift_y * shift_y - camera.variance_y)
 
 
 @in_place_kernel
@@ -90,21 +76,21 @@ def _find_witnesses(
     count, total_scale = 0, 0.0
     for index in range(len(tracks)):
         track = tracks[index]
-        if track.life.id == NO_ID or track.life.misses > 0:
+        if (track.life.misses > 0) | ((track.life.id == NO_ID) & (track.rank < 0.5)):
             continue
         best, least = -1, np.inf
         for pair in range(candidates.starts[index], candidates.starts[index + 1]):
             detection = detections[candidates.detections[pair]]
-            distance = (detection.x - track.x.value) ** 2 + (detection.y - track.y.value) ** 2
-            distance += (detection.width - track.width.value) ** 2 + (
+            distance = square(detection.x - track.x.value) + square(detection.y - track.y.value)
+            distance += square(detection.width - track.width.value) + square(
                 detection.height - track.height.value
-            ) ** 2
+            )
             best = candidates.detections[pair] if distance * detection.noise < least else best
             least = min(least, distance * detection.noise)
         if best >= 0:
             witness, detection = witnesses[count], detections[best]
             noise = measurement_noise(scene, track, detection.noise)
-            witness.shift_x, witness.shift_y = detection.x - track.x.value, detection.y - track.y.value
+            witness.x, witness.y = detection.x - track.x.value, detection.y - track.y.value
             witness.noise_x, witness.noise_y = track.x.variance + noise[0], track.y.variance + noise[1]
             count, total_scale = count + 1, total_scale + track.scale_x
     return count, total_scale / max(count, 1)

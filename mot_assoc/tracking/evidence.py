@@ -1,4 +1,4 @@
-"""How much each birth, hit and miss says about a track being real, and which tracks to report."""
+"""How much each detection says about its track being real, and which tracks to report."""
 
 import math
 
@@ -6,37 +6,65 @@ from mot_assoc.arrays import Record, Records
 from mot_assoc.association.overlap import area, intersection, iou
 from mot_assoc.kernel import in_place_kernel
 from mot_assoc.lifecycle.life import NO_ID
-from mot_assoc.tracking.filtering import detection_box, track_box
+from mot_assoc.tracking.filtering import detection_box, square, track_box
 from mot_assoc.tracking.records import Candidates
+
+EVIDENCE_RATE = 0.06  # the least weight of a new detection
+MISS_EVIDENCE, LEAST_EVIDENCE = -0.15, -2.0  # for a track without an id
+BIRTH_FIT = 0.2  # a first detection has no prediction to fit
+CONFIRM_CROWDING = 2.0
+SHOW_OUTSIDE = 15.0
+USUAL_BIRTH_RATE, PRIOR_BIRTHS = 0.15, 2.0  # new ids per second of tracking one object
+BIRTH_MEMORY = 5000.0  # seconds of tracking one object
 
 
 @in_place_kernel
 def measure_crowding(model: Record, tracks: Records, detections: Records, candidates: Candidates) -> None:
-    """How much each detection overlaps a confirmed track that took another: it may be a duplicate."""
+    """How much each detection overlaps a better one that a confirmed track took: it may be a duplicate."""
     for index in range(len(tracks)):
-        track = tracks[index]
-        if track.life.id != NO_ID and track.detection >= 0:
-            for pair in range(candidates.starts[index], candidates.starts[index + 1]):
-                detection = detections[candidates.detections[pair]]
-                if detection.track != index and detection.score <= detections[track.detection].score:
-                    a, b = detection_box(detections[track.detection]), detection_box(detection)
-                    overlap = iou(a, b)
-                    overlap += model.crowding_inside * (intersection(a, b) / area(b) - overlap)
-                    detection.crowding = max(detection.crowding, overlap)
+        if (tracks[index].life.id == NO_ID) | (tracks[index].detection < 0):
+            continue
+        taken = detections[tracks[index].detection]
+        for pair in range(candidates.starts[index], candidates.starts[index + 1]):
+            detection = detections[candidates.detections[pair]]
+            better, box = detection_box(taken), detection_box(detection)
+            overlap = iou(better, box)
+            overlap += model.crowding_inside * (intersection(better, box) / area(box) - overlap)
+            is_rival = (detection.track != index) & (detection.score <= taken.score)
+            detection.crowding = max(detection.crowding, overlap * is_rival)
 
 
 @in_place_kernel
-def birth_evidence(model: Record, detection: Record, first_frame: bool) -> float:
-    evidence = (
-        model.birth + model.birth_quality * detection.quality - model.birth_crowding * detection.crowding
-    )
-    return float(evidence + model.birth_first_frame if first_frame else evidence)
+def sighting_odds(model: Record, track: Record, detection: Record, fit: float) -> float:
+    """The log odds that the track is real, from this detection alone."""
+    odds = model.hit + detection.quality + model.hit_peak * (track.peak_rank - 0.7)
+    return float(odds + model.hit_fit * (fit - 0.7) - model.hit_crowding * detection.crowding)
 
 
 @in_place_kernel
-def hit_evidence(model: Record, detection: Record) -> float:
-    evidence = model.hit + model.hit_quality * detection.quality + model.hit_fit * detection.fit
-    return float(evidence - model.hit_crowding * detection.crowding)
+def hit_evidence(track: Record, odds: float) -> float:
+    """Evidence is a running mean, not a sum: a detector that errs once tends to err again in that place."""
+    return float(max(EVIDENCE_RATE, 1.0 / (track.life.hits + 1)) * (odds - track.life.evidence))
+
+
+@in_place_kernel
+def evidence_for_an_id(scene: Record, track: Record, detection: Record) -> float:
+    """A young track needs more, except in the first frame, where every object is new."""
+    early = scene.model.confirm_early / track.life.hits if track.life.first_seen > scene.start else 0.0
+    return float(scene.model.confirm + early + CONFIRM_CROWDING * detection.crowding)
+
+
+@in_place_kernel
+def count_births(scene: Record, n_born: int, n_seen: int) -> None:
+    watched = n_seen * scene.rules.frame_period
+    kept = BIRTH_MEMORY / (BIRTH_MEMORY + watched)
+    scene.births, scene.watched = kept * (scene.births + n_born), kept * (scene.watched + watched)
+
+
+@in_place_kernel
+def birth_rate_odds(scene: Record) -> float:
+    """Where few objects arrive, as on a stage, a stray detection is more likely someone who was lost."""
+    return math.log((scene.births + PRIOR_BIRTHS) / (USUAL_BIRTH_RATE * scene.watched + PRIOR_BIRTHS))
 
 
 @in_place_kernel
@@ -46,20 +74,27 @@ def hidden_share(track: Record, index: int, detections: Records, candidates: Can
     for pair in range(candidates.starts[index], candidates.starts[index + 1]):
         detection = detections[candidates.detections[pair]]
         other = detection_box(detection)
-        if detection.track >= 0 and other[3] > box[3] - 0.1 * track.height.value:
-            covered += intersection(box, other)
-    return min(covered / area(box), 1.0)
+        covered += intersection(box, other) * (
+            (detection.track >= 0) & (other[3] > box[3] - 0.1 * track.height.value)
+        )
+    return covered / max(area(box), covered) if covered > 0.0 else 0.0
+
+
+@in_place_kernel
+def outside_share(scene: Record, track: Record) -> float:
+    if scene.rules.image_width == 0.0:
+        return 0.0
+    inside = intersection(track_box(track), (0.0, 0.0, scene.rules.image_width, scene.rules.image_height))
+    return float(1.0 - inside / (track.width.value * track.height.value))
 
 
 @in_place_kernel
 def is_worth_predicting(scene: Record, track: Record, hidden: float) -> bool:
     """Whether a missed track's predicted box probably still lies on its object."""
-    model, rules, box = scene.model, scene.rules, track_box(track)
-    outside = 0.0
-    if rules.image_width > 0.0:
-        outside = 1.0 - intersection(box, (0.0, 0.0, rules.image_width, rules.image_height)) / area(box)
-    drift = math.sqrt(track.x.variance / track.width.value**2 + track.y.variance / track.height.value**2)
-    odds = model.show + model.show_hits * math.log(min(track.life.hits, 100)) + model.show_hidden * hidden
-    odds += model.show_quality * track.quality + model.show_trust * 0.2 * (scene.overall - 1.5)
-    odds -= model.show_spread * math.log(drift) + model.show_outside * outside
-    return bool(odds > model.show_time * math.log((scene.time - track.life.last_seen) * 10.0 + 0.1))
+    model = scene.model
+    spread = track.x.variance / square(track.width.value) + track.y.variance / square(track.height.value)
+    odds = (
+        model.show + model.show_hits * math.log(min(track.life.hits, 100) / 30.0) + model.show_hidden * hidden
+    )
+    odds += model.show_evidence * (track.life.evidence - 3.0) - SHOW_OUTSIDE * outside_share(scene, track)
+    return bool(odds > 0.5 * model.show_spread * math.log(spread / 0.04))

@@ -4,10 +4,9 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Ints, Records
 from mot_assoc.kernel import kernel
-from mot_assoc.lifecycle.life import REMOVED
-from mot_assoc.tracking.filtering import boxes_of
+from mot_assoc.tracking.filtering import boxes_of, predict_boxes
 from mot_assoc.tracking.records import TRACK, Frame
-from mot_assoc.tracking.step import carry_over, predict, step
+from mot_assoc.tracking.step import carry_over, step
 
 
 @kernel
@@ -37,12 +36,8 @@ def update_frame(
 @kernel
 def predict_frame(scenes: Records, previous: Records, time: float) -> tuple[Records, Ints, Floats]:
     scene, room = scenes[0], np.empty(len(previous), TRACK)
-    tracks, index = room[: carry_over(scene, previous, room)], 0
-    for before in range(len(previous)):
-        if previous[before].life.event != REMOVED:
-            tracks[index].reported = previous[before].reported
-            index += 1
-    predict(scene, tracks, time - scene.time)
+    tracks = room[: carry_over(scene, previous, room)]
+    predict_boxes(scene, tracks, time - scene.time)
     indices, reported = _reported(tracks, 0)
     return tracks, indices, reported
 

@@ -28,8 +28,9 @@ TRACK = np.dtype(
         *_fields(AXIS, "x y width height"),  # x and y are the centre
         *_fields("f8", "surprise_x surprise_y surprise_width surprise_height"),  # the latest residuals
         *_fields("f8", "scale_x scale_y"),  # squared sizes: the units of all noise
-        *_fields("f8", "score rank quality agility"),
-        *_fields("f8", "pan_x pan_y"),  # the camera's part of its velocity in the image
+        *_fields("f8", "score rank peak_rank"),
+        *_fields("i8", "serial latest"),  # its first and latest detection, counted over all frames
+        ("exposure", "f8"),  # seconds for which it was missed although nothing hid it
         ("look", "i8"),  # its row in the gallery of embeddings, or -1
         *_fields("i8", "group detection reported"),
     ]
@@ -43,6 +44,7 @@ DETECTION = np.dtype(
         ("noise", "f8"),  # a factor on the scene's measurement noise
         ("fit", "f8"),  # to the prediction of its track, from 0 to 1
         ("crowding", "f8"),  # the largest overlap with another confirmed track
+        ("odds", "f8"),  # that its track is real, from this detection alone
         ("to_unit", "f8"),  # 1 / the length of its embedding, or 0 if it has none
         *_fields("i8", "label group track reason"),
     ]
@@ -51,14 +53,19 @@ DETECTION = np.dtype(
 # Variances of one coordinate in units of a track's scale, and a frame's evidence on how to change them.
 NOISE = np.dtype(_fields("f8", "measurement process level correlation"))
 
-CAMERA = np.dtype(_fields("f8", "velocity_x velocity_y variance_x variance_y"))
+CAMERA = np.dtype(
+    _fields("f8", "pan_x pan_y variance_x variance_y")
+)  # all shifts so far; recent squared shifts
 
 SCORES = np.dtype(
     [
         ("sample", "f8", (SCORE_SAMPLE_SIZE,)),
         ("n_sampled", "i8"),
-        ("fit_sums", "f8", (RANK_BINS,)),
-        ("counts", "f8", (RANK_BINS,)),
+        ("n_frames", "i8"),
+        *(
+            (name, "f8", (RANK_BINS,))
+            for name in ("count", "steady", "fit", "crowding", "peak", "jitter", "quality", "noise")
+        ),
     ]
 )
 
@@ -69,7 +76,7 @@ RULES = np.dtype(
         *_fields(
             "f8", "frame_period max_lost max_remembered min_score max_distance image_width image_height"
         ),
-        *_fields("i8", "solver strict_classes report_predicted"),
+        *_fields("i8", "solver report_predicted"),
     ]
 )
 
@@ -78,11 +85,14 @@ SCENE = np.dtype(
         ("rules", RULES),
         ("model", MODEL),
         ("time", "f8"),
+        ("start", "f8"),  # the time of the first detections
         ("last_id", "i8"),
+        ("n_detections", "i8"),  # in earlier frames
         *_fields(NOISE, "x y width height"),
         ("noise_weight", "f8"),
-        ("mean_fit", "f8"),
-        ("overall", "f8"),
+        ("speed", "f8"),  # a factor on the variance of a new track's velocity
+        ("births", "f8"),
+        ("watched", "f8"),  # seconds of tracking one object, in which the births came
         ("camera", CAMERA),
         ("scores", SCORES),
         ("looks", LOOKS),

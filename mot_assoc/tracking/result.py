@@ -26,7 +26,7 @@ class Tracks(Report):
     @property
     def velocities(self) -> Floats:
         """N x 2: how fast each box's centre moves in the image, in coordinate units per second."""
-        return np.column_stack([self._field(axis)["velocity"] + self._field(f"pan_{axis}") for axis in "xy"])
+        return np.column_stack([self._field(axis)["velocity"] for axis in "xy"])
 
     @property
     def covariances(self) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 
 from mot_assoc.arrays import Records
 from mot_assoc.assignment.solve import METHODS
-from mot_assoc.tracking.model import DEFAULTS, RANGES
+from mot_assoc.tracking.model import DEFAULTS, MODEL
 from mot_assoc.tracking.records import SCENE
 from mot_assoc.tracking.settings import Settings
 
@@ -12,7 +12,7 @@ from mot_assoc.tracking.settings import Settings
 def new_scene(settings: Settings) -> Records:
     """An array of one record, because kernels can change only what is inside an array."""
     scene = np.zeros(1, SCENE)
-    scene["model"] = tuple(settings.model.get(name, DEFAULTS[name]) for name in RANGES)
+    scene["model"] = tuple(settings.model.get(name, DEFAULTS[name]) for name in MODEL.names or ())
     rules, period = scene["rules"], 1.0 / settings.frame_rate
     rules["frame_period"] = period
     rules["max_lost"] = max(settings.max_lost_seconds, 1.5 * period)  # a track must reach the next frame
@@ -21,10 +21,10 @@ def new_scene(settings: Settings) -> Records:
     rules["max_distance"] = settings.max_distance_box_sizes if settings.metric == "euclidean" else 0.0
     rules["image_width"], rules["image_height"] = settings.image_size or (0.0, 0.0)
     rules["solver"] = METHODS[settings.solver]
-    rules["strict_classes"] = settings.class_matching == "strict"
     rules["report_predicted"] = settings.report_predicted
     for axis in ("x", "y", "width", "height"):
         scene[axis]["measurement"] = scene[axis]["process"] = 1.0
+    scene["speed"] = 1.0
     scene["scores"]["sample"] = np.nan
     scene["looks"] = (0.9, 0.5, 0.02, 0.0)
     return scene

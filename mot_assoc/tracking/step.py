@@ -12,26 +12,22 @@ from mot_assoc.lifecycle.life import (
     REMOVED,
     begin_life,
     confirm,
-    is_due_an_id,
     record_hit,
     record_miss,
     unseen_longer_than,
 )
 from mot_assoc.lifecycle.report import UNCONFIRMED
 from mot_assoc.lifecycle.votes import NO_CLASS, cast_vote, start_vote
+from mot_assoc.tracking import evidence
 from mot_assoc.tracking.appearance import read_embeddings, recover, update_gallery
-from mot_assoc.tracking.camera import apply_affine, continue_pan, follow_camera
+from mot_assoc.tracking.camera import apply_affine, follow_camera
 from mot_assoc.tracking.costs import build_problem, callers_problem, find_candidates, fit, is_active
-from mot_assoc.tracking.detections import judge_scores, learn_scores, read_detections
-from mot_assoc.tracking.evidence import (
-    birth_evidence,
-    hidden_share,
-    hit_evidence,
-    is_worth_predicting,
-    measure_crowding,
-)
+from mot_assoc.tracking.detections import read_detections
 from mot_assoc.tracking.filtering import learn_noise, predict_boxes, start_box, update_box
 from mot_assoc.tracking.records import DETECTION, TRACK, Candidates, Frame
+from mot_assoc.tracking.scores import judge_scores, learn_scores
+
+RANK_RATE = 0.3  # the weight of a new detection in its track's usual rank
 
 
 @kernel
@@ -39,41 +35,55 @@ def step(
     scene: Record, previous: Records, gallery: Floats, frame: Frame, time: float
 ) -> tuple[Records, Floats, Records]:
     """The new tracks, their embeddings, and the detections. Of the arguments, only `scene` changes."""
-    dt, scene.time = time - scene.time if len(previous) > 0 else 0.0, time
+    dt, scene.time = time - scene.time, time
     detections = np.empty(len(frame.boxes), DETECTION)
     read_detections(scene, frame, detections)
     read_embeddings(frame.embeddings, detections)
     judge_scores(scene, detections)
 
+    # Predict
     room = np.empty(len(previous) + len(detections), TRACK)
     tracks = room[: carry_over(scene, previous, room)]
-    predict(scene, tracks, dt)
+    predict_boxes(scene, tracks, dt)
     if len(frame.camera_motion) > 0:
-        apply_affine(tracks, frame.camera_motion)
-
+        apply_affine(scene.camera, tracks, frame.camera_motion)
     candidates = find_candidates(scene, tracks, detections)
-    follow_camera(scene, tracks, detections, candidates, dt)
-    if len(frame.pair_costs) > 0:
-        problem = callers_problem(scene, tracks, detections, frame.pair_costs)
-    else:
-        problem = build_problem(scene, tracks, detections, candidates, gallery, frame.embeddings)
-    _link(scene, tracks, detections, problem, solve(problem, scene.rules.solver, False))
+    follow_camera(scene, tracks, detections, candidates)
 
-    measure_crowding(scene.model, tracks, detections, candidates)
+    # Associate
+    if len(frame.pair_costs) > 0:
+        problem = callers_problem(tracks, detections, frame.pair_costs)
+    else:
+        problem = build_problem(scene, tracks, detections, candidates, gallery, frame)
+    _link(scene, tracks, detections, problem, solve(problem, scene.rules.solver, False))
+    evidence.measure_crowding(scene.model, tracks, detections, candidates)
     if len(tracks) > 0:
-        learn_scores(scene, tracks, detections)
+        learn_scores(scene.scores, tracks, detections)
+
+    # Update, start and confirm
     _update_tracks(scene, tracks, detections, candidates)
     tracks = room[: _start_tracks(scene, room, len(tracks), detections)]
     if gallery.shape[1] > 0 or len(frame.embeddings) > 0:
         gallery = update_gallery(scene.looks, gallery, tracks, detections, frame.embeddings)
-    _confirm_tracks(scene, tracks, gallery)
+    _confirm_tracks(scene, tracks, detections, gallery)
+    scene.n_detections += len(detections)
     return tracks, gallery, detections
 
 
 @in_place_kernel
-def predict(scene: Record, tracks: Records, dt: float) -> None:
-    predict_boxes(scene, tracks, dt)
-    continue_pan(scene.camera, tracks, dt)
+def carry_over(scene: Record, previous: Records, tracks: Records) -> int:
+    """Copy the living tracks, mark those that have now been lost too long, and return their number."""
+    count = 0
+    for index in range(len(previous)):
+        if previous[index].life.event != REMOVED:
+            tracks[count] = previous[index]
+            track = tracks[count]
+            remembered = (track.look >= 0) & (track.life.id != NO_ID)
+            lifetime = scene.rules.max_remembered if remembered else scene.rules.max_lost
+            expired = unseen_longer_than(track.life, scene.time, lifetime)
+            track.life.event, track.detection = REMOVED if expired else NO_EVENT, -1
+            count += 1
+    return count
 
 
 @in_place_kernel
@@ -85,73 +95,77 @@ def _link(scene: Record, tracks: Records, detections: Records, problem: Problem,
 
 
 @in_place_kernel
-def _confirm_tracks(scene: Record, tracks: Records, gallery: Floats) -> None:
-    for index in range(len(tracks)):
-        track = tracks[index]
-        if is_due_an_id(track.life) and not recover(scene, gallery, tracks, track):
-            scene.last_id = confirm(track.life, scene.last_id)
-        if track.detection >= 0:
-            track.reported = track.life.id != NO_ID and track.life.evidence > scene.model.show_seen
-        track.pan_x, track.pan_y = scene.camera.velocity_x, scene.camera.velocity_y
-
-
-@in_place_kernel
-def carry_over(scene: Record, previous: Records, tracks: Records) -> int:
-    """Copy the living tracks, mark those that have now been lost too long, and return their number."""
-    count = 0
-    for index in range(len(previous)):
-        if previous[index].life.event != REMOVED:
-            tracks[count] = previous[index]
-            track = tracks[count]
-            remembered = track.look >= 0 and track.life.id != NO_ID
-            lifetime = scene.rules.max_remembered if remembered else scene.rules.max_lost
-            expired = unseen_longer_than(track.life, scene.time, lifetime)
-            track.life.event, track.detection, track.reported = REMOVED if expired else NO_EVENT, -1, False
-            count += 1
-    return count
-
-
-@in_place_kernel
 def _update_tracks(scene: Record, tracks: Records, detections: Records, candidates: Candidates) -> None:
-    model, n_typical = scene.model, 0
+    n_typical = 0
     for index in range(len(tracks)):
         track = tracks[index]
+        track.reported = False
         if track.detection >= 0:
             detection = detections[track.detection]
             n_typical += update_box(scene, track, detection)
-            record_hit(track.life, scene.time, hit_evidence(model, detection), model.most_evidence)
-            _take_attributes(track, detection, 0.3)
+            _take_attributes(scene, track, detection)
+            detection.odds = evidence.sighting_odds(scene.model, track, detection, detection.fit)
+            record_hit(track.life, scene.time, evidence.hit_evidence(track, detection.odds))
         elif track.life.event != REMOVED:
-            record_miss(track.life, -model.miss, model.least_evidence)
-            if track.life.id != NO_ID and scene.rules.report_predicted and is_active(scene, track):
-                hidden = hidden_share(track, index, detections, candidates)
-                track.reported = is_worth_predicting(scene, track, hidden)
+            record_miss(track.life, evidence.MISS_EVIDENCE, evidence.LEAST_EVIDENCE)
+            if (track.life.id != NO_ID) & is_active(scene, track):
+                hidden = evidence.hidden_share(track, index, detections, candidates)
+                track.exposure += (1.0 - hidden) * scene.rules.frame_period
+                if scene.rules.report_predicted:
+                    track.reported = evidence.is_worth_predicting(scene, track, hidden)
     learn_noise(scene, n_typical)
 
 
 @in_place_kernel
 def _start_tracks(scene: Record, tracks: Records, count: int, detections: Records) -> int:
     """Start a track, after the first `count`, for each detection left over. Returns the new count."""
-    first_frame = scene.last_id == 0 and count == 0
+    if scene.last_id == 0 and count == 0:
+        scene.start = scene.time
     for row in range(len(detections)):
         detection = detections[row]
-        if detection.reason == UNCONFIRMED and detection.track < 0:
-            track = tracks[count]
-            begin_life(track.life, scene.time, birth_evidence(scene.model, detection, first_frame))
+        if (detection.reason == UNCONFIRMED) & (detection.track < 0):
+            track, detection.track = tracks[count], count
+            track.detection, track.serial, track.look, track.group = (
+                row,
+                scene.n_detections + row,
+                -1,
+                NO_CLASS,
+            )
+            track.rank = track.peak_rank = detection.rank
             start_box(scene, track, detection)
             start_vote(track.vote)
-            track.group, track.rank, track.quality, track.detection = NO_CLASS, 0.0, 0.0, row
-            track.look = -1
-            _take_attributes(track, detection, 1.0)
-            detection.track = count
+            _take_attributes(scene, track, detection)
+            detection.odds = evidence.sighting_odds(scene.model, track, detection, evidence.BIRTH_FIT)
+            begin_life(track.life, scene.time, detection.odds)
             count += 1
     return count
 
 
 @in_place_kernel
-def _take_attributes(track: Record, detection: Record, weight: float) -> None:
-    track.score = detection.score
-    track.rank += weight * (detection.rank - track.rank)
-    track.quality += weight * (detection.quality - track.quality)
+def _take_attributes(scene: Record, track: Record, detection: Record) -> None:
+    track.score, track.latest, track.exposure = detection.score, scene.n_detections + track.detection, 0.0
+    track.rank += RANK_RATE * (detection.rank - track.rank)
+    track.peak_rank = max(track.peak_rank, detection.rank)
     track.group = detection.group if detection.group != NO_CLASS else track.group
     cast_vote(track.vote, detection.label)
+
+
+@in_place_kernel
+def _confirm_tracks(scene: Record, tracks: Records, detections: Records, gallery: Floats) -> None:
+    """Decide which of the tracks that were seen are reported. A track gets its id when it first is."""
+    n_born = n_seen = 0
+    for index in range(len(tracks)):
+        track = tracks[index]
+        if track.detection < 0:
+            continue
+        if track.life.id != NO_ID:
+            track.reported = track.life.evidence > scene.model.show_seen
+        else:
+            track.reported = track.life.evidence > evidence.evidence_for_an_id(
+                scene, track, detections[track.detection]
+            )
+            if track.reported and not recover(scene, gallery, tracks, track):
+                scene.last_id = confirm(track.life, scene.last_id)
+                n_born += track.life.first_seen > scene.start
+        n_seen += track.reported
+    evidence.count_births(scene, n_born, n_seen)

@@ -1,0 +1,60 @@
+"""`mot-assoc tune`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mot_assoc.cli.output import print_table, progress
+
+if TYPE_CHECKING:
+    from mot_assoc.metrics.tally import Fields
+
+_FIELDS = ("HOTA", "MOTA", "IDF1")
+
+
+def tune_command(
+    path: Annotated[
+        Path, typer.Argument(help="Sequences with detections and ground truth: a folder or a zip.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The settings file to write, for --config.")],
+    trials: Annotated[int, typer.Option(min=1, help="How many in all, with those of earlier runs.")] = 400,
+    hold_out: Annotated[
+        str | None, typer.Option(metavar="GLOB", help="Sequences not to fit to. Default: every third video.")
+    ] = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="Settings to start from.")] = None,
+    offline: Annotated[bool, typer.Option("--offline", help="Fit the offline pass instead.")] = False,
+) -> None:
+    """Fit the tracker's constants to your own sequences. Run it again to resume."""
+    with progress("Tuning") as report:
+        from mot_assoc.pipeline.tuning import tune
+        from mot_assoc.tracking.settings import Settings
+
+        settings, protected = (Settings.load(config), (config,)) if config else (Settings(), ())
+        tuning = tune(
+            path,
+            out,
+            settings,
+            trials=trials,
+            hold_out=hold_out,
+            offline=offline,
+            protected=protected,
+            progress=report,
+        )
+    rows = []
+    for part, after in tuning.after.items():
+        before = tuning.before[part]
+        rows += [
+            [f"{name} ({part})", *_changes(before.sequences[name], new)]
+            for name, new in after.sequences.items()
+        ]
+        rows.append([f"ALL {part.upper()}", *_changes(before.combined, after.combined)])
+    print_table(["Sequence, offline" if offline else "Sequence", *_FIELDS], rows)
+    if "held out" not in tuning.after:
+        print("With one video, none is held out: these gains may not carry over.", file=sys.stderr)
+    print(f"Wrote {out}", file=sys.stderr)
+
+
+def _changes(before: "Fields", after: "Fields") -> list[str]:
+    return [f"{100 * before[name]:.2f} -> {100 * after[name]:.2f}" for name in _FIELDS]

@@ -1,0 +1,41 @@
+"""Fit the tracker's default constants, with the code behind `mot-assoc tune`, starting from today's.
+
+python scripts/fit_defaults.py DATA --trials 1000 --write       # the online tracker
+python scripts/fit_defaults.py DATA --offline --write           # then the offline pass
+python scripts/fit_defaults.py DATA --leave-out DanceTrack      # fit to the rest, and score that set
+"""
+
+import argparse
+from pathlib import Path
+
+from public_sets import SETS, clean_detector, figures, load_set, low_frame_rate
+
+from mot_assoc.pipeline.fitting import fit
+from mot_assoc.pipeline.tuning import write_settings
+
+ROOT = Path(__file__).parents[1]
+
+
+def main(data: Path, trials: int, reach: float, offline: bool, leave_out: list[str], write: bool) -> None:
+    public = {name: load_set(data, name) for name in SETS}
+    groups = [group for name, group in public.items() if name not in leave_out]
+    if not any(name.startswith("MOT17") for name in leave_out):  # these two are made from it
+        groups += [low_frame_rate(data), clean_detector(data)]
+    model = fit(groups, {}, ROOT / "runs/defaults.trials", trials=trials, offline=offline, reach=reach)
+    print("HOTA / MOTA / IDF1 / switches" + ", offline" * offline)
+    for name, group in public.items():
+        before, after = (figures(group.scores(each, offline)) for each in ({}, model))
+        print(f"{name}{' (left out)' * (name in leave_out)}: {before} -> {after}")
+    if write:
+        write_settings(ROOT / "mot_assoc/tracking/defaults.toml", {"model": model})
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--trials", type=int, default=400)
+    parser.add_argument("--reach", type=float, default=0.12, help="as a share of each constant's range")
+    parser.add_argument("--offline", action="store_true")
+    parser.add_argument("--leave-out", nargs="+", choices=SETS, default=[])
+    parser.add_argument("--write", action="store_true", help="replace the defaults")
+    main(**vars(parser.parse_args()))
