@@ -8,24 +8,31 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
-_CALLED_ACROSS_FOLDERS = ("kernel", "assignment", "association", "motion", "lifecycle")
+_CALLED_ACROSS_FOLDERS = ("assignment", "association", "motion", "lifecycle")
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 
 
 def kernel(function: F, **options: Any) -> F:
     """Compile on first call, release the GIL while running, and keep the machine code on disk."""
     # numba checks only a function's own file, so a cached caller would keep an outdated callee.
     function.__qualname__ += "_" + _digest_of_sources(function.__module__.split(".")[1])
-    for_python = _cached_jit(function, nogil=True, **options)
-    # Other kernels call a twin. It compiles faster without the Python wrapper, and only once, where
-    # numba would compile it again for every constant argument.
-    function.__qualname__ += "_inner"
-    for_kernels = _cached_jit(function, no_cpython_wrapper=True, **options)
-    for_python.get_overload = for_kernels.get_overload
-    for_python.get_call_template = lambda types, keywords: for_kernels.get_call_template(
+    for_python = numba.njit(function, nogil=True, **_OPTIONS, **options)
+    with suppress(RuntimeError):  # no writable cache folder: compile in every process
+        for_python.enable_caching()
+
+    @cache
+    def for_kernels() -> Any:
+        return numba.njit(function, no_cpython_wrapper=True, pipeline_class=_LinkOnly, **_OPTIONS, **options)
+
+    # Other kernels call that twin, and without literal types, for each of which it would compile again.
+    for_python.get_overload = lambda signature: for_kernels().get_overload(signature)
+    for_python.get_call_template = lambda types, keywords: for_kernels().get_call_template(
         [numba.types.unliteral(each) for each in types], keywords
     )
     return cast(F, for_python)
@@ -36,17 +43,37 @@ def in_place_kernel(function: F) -> F:
     return kernel(function, _nrt=False, forceinline=True)
 
 
-def _cached_jit(function: F, **options: Any) -> Any:
-    compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    with suppress(RuntimeError):  # no writable cache folder: compile in every process
-        compiled.enable_caching()
-    return compiled
+class _LinkOnly(Compiler):  # type: ignore[misc]
+    """Stops at LLVM's intermediate code.
+
+    numba would optimise a callee and make machine code of it, and then do both again inside each caller, at
+    every level. Doing it once, in the kernel that Python calls, shortens the first run by a third.
+    """
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.flags.no_compile = True
+        self.state.library = _UnoptimisedLibrary(self.state.targetctx.codegen(), "callee")
+
+    def compile_extra(self, function: Any) -> Any:
+        result = super().compile_extra(function)
+        key = object().__sizeof__  # there is no entry point, but numba looks callees up by a built-in method
+        result.target_context.insert_user_function(key, result.fndesc, [result.library])
+        return result._replace(entry_point=key)
+
+
+class _UnoptimisedLibrary(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 @cache
-def _digest_of_sources(part: str) -> str:
-    digest = hashlib.sha256()
-    for name in (*_CALLED_ACROSS_FOLDERS, part):
-        for path in sorted([*_PACKAGE.glob(f"{name}.py"), *_PACKAGE.glob(f"{name}/*.py")]):
+def _digest_of_sources(folder: str) -> str:
+    digest = hashlib.sha256(Path(__file__).read_bytes())
+    for name in (*_CALLED_ACROSS_FOLDERS, folder):
+        for path in sorted(_PACKAGE.glob(f"{name}/*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
