@@ -5,7 +5,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from mot_assoc.assignment.api import assign as assign
+    from mot_assoc.assignment.batch import assign_batch as assign_batch
     from mot_assoc.assignment.matching import Matching as Matching
+    from mot_assoc.assignment.murty import k_best as k_best
+    from mot_assoc.assignment.steps import MunkresStep as MunkresStep
+    from mot_assoc.assignment.steps import munkres_steps as munkres_steps
     from mot_assoc.association.api import associate as associate
     from mot_assoc.association.api import pair_costs as pair_costs
     from mot_assoc.errors import InputError as InputError
@@ -17,7 +21,11 @@ if TYPE_CHECKING:
 # Names load on first use, so that nobody waits for a library that they do not need.
 _HOMES = {
     "assign": "assignment.api",
+    "assign_batch": "assignment.batch",
     "Matching": "assignment.matching",
+    "k_best": "assignment.murty",
+    "MunkresStep": "assignment.steps",
+    "munkres_steps": "assignment.steps",
     "associate": "association.api",
     "pair_costs": "association.api",
     "InputError": "errors",
