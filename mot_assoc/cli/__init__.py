@@ -5,6 +5,7 @@ from typing import NoReturn
 
 import typer
 
+from mot_assoc.cli.assign import assign_command
 from mot_assoc.cli.evaluate import eval_command
 from mot_assoc.cli.track import demo_command, track_command
 from mot_assoc.errors import InputError, MissingExtraError
@@ -15,6 +16,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command("demo")(demo_command)
 app.command("track")(track_command)
 app.command("eval")(eval_command)
+app.command("assign")(assign_command)
 
 
 @app.callback()

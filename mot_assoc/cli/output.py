@@ -32,7 +32,7 @@ def print_scores(scores: "Scores") -> None:
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:
     """Names on the left and figures on the right. Nothing is cut: a long name gets a line of its own."""
-    lines = [[_printable(cell) for cell in line] for line in (header, *rows)]
+    lines = [[printable(cell) for cell in line] for line in (header, *rows)]
     name_width, *widths = (max(map(cell_len, column)) for column in zip(*lines, strict=True))
     if sys.stdout.isatty():  # a pipe gets one line for each row, whatever its length
         room = _screen_width() - sum(width + len(_GAP) for width in widths)
@@ -62,7 +62,7 @@ def _figures(fields: "Fields") -> list[str]:
     return percentages + [str(fields[name]) for name in _COUNTS.values()]
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Escape what a terminal would obey, or cannot show."""
     visible = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
     encoding = sys.stdout.encoding or "utf-8"

@@ -161,7 +161,7 @@ def _filled_lines(content: bytes) -> Iterator[tuple[int, str]]:
 
 
 def _separator(line: str) -> str:
-    inner = re.sub(r",\s+", ",", line.strip(_PADDING))
+    inner = re.sub(r",\s+", ",", line.rstrip(_PADDING).lstrip())  # a first cell may be empty
     return next((mark for mark in ";\t," if mark in inner), _SPACES)
 
 

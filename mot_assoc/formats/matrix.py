@@ -1,0 +1,126 @@
+"""A cost matrix in a table, with or without labels."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mot_assoc.arrays import Floats
+from mot_assoc.errors import InputError, choose
+from mot_assoc.files import PathLike
+from mot_assoc.formats.source import Source
+from mot_assoc.formats.table import Table, read_table
+
+# Whether the rows have labels (in the first column), and whether the columns have (in the first row).
+_LAYOUTS = {
+    "auto": None,
+    "none": (False, False),
+    "rows": (True, False),
+    "columns": (False, True),
+    "both": (True, True),
+}
+
+
+@dataclass(frozen=True)
+class LabelledMatrix:
+    """A side's labels are None if the file has none."""
+
+    values: Floats
+    row_labels: list[str] | None
+    col_labels: list[str] | None
+
+
+def read_matrix(path: PathLike, *, labels: str = "auto", maximize: bool = False) -> LabelledMatrix:
+    """Read costs, or gains if `maximize`. `labels` says which sides have them: none, rows, columns, both."""
+    layout = choose("labels", labels, _LAYOUTS)
+    table = read_table(Source(Path(path)), has_header=False)
+    if len(table) == 0:
+        raise InputError(f"{table.name} is empty")
+    numbers = np.column_stack([table.numbers_or_nan(col) for col in range(len(table.columns))]).astype(float)
+    top, left = [_text(column[0]) for column in table.columns], [_text(cell) for cell in table.columns[0]]
+    if _header_lacks_corner(top, numbers):
+        top = ["", *top[:-1]]
+    first_col, first_row = map(int, layout or _find_layout(table, top, left, numbers))
+
+    values = numbers[first_row:, first_col:]
+    if values.size == 0:
+        raise InputError(f"{table.name} has no numbers; separate cells with commas, semicolons or tabs")
+    forbidden = -np.inf if maximize else np.inf
+    bad = np.argwhere(~np.isfinite(values) & (values != forbidden))
+    if len(bad):
+        row, col = (bad[0] + (first_row, first_col)).tolist()
+        rule = f"each cell needs a number like 1234.5, or {forbidden} to forbid the pair"
+        table.require(np.arange(len(table)) != row, col, rule)
+    row_labels, col_labels = left[first_row:], top[first_col:]
+    if first_col and (index := _first_unusable(row_labels)) is not None:
+        raise table.error(first_row + index, f"the row label {row_labels[index]!r} is empty or repeated")
+    if first_row and (index := _first_unusable(col_labels)) is not None:
+        raise table.error(0, f"the column label {col_labels[index]!r} is empty or repeated")
+    return LabelledMatrix(values, row_labels if first_col else None, col_labels if first_row else None)
+
+
+def _text(cell: object) -> str:
+    """The label 7 above a column of fractions was read as 7.0."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _header_lacks_corner(top: list[str], numbers: Floats) -> bool:
+    """R, and tables aligned with spaces, have one cell fewer in the header than in the labelled rows."""
+    one_short = top[-1] == "" and all(top[:-1])
+    return one_short and bool(np.isnan(numbers[0]).all() and np.isnan(numbers[:, 0]).all())
+
+
+def _find_layout(table: Table, top: list[str], left: list[str], numbers: Floats) -> tuple[bool, bool]:
+    """Text is a label. Where numbers could be labels too, the user has to say."""
+    is_text = np.isnan(numbers)
+    text_on_top, text_on_left = is_text[0].all(), is_text[:, 0].all()
+    if top[0] == "":
+        if _could_be_ids(numbers[0]) and _could_be_ids(numbers[:, 0]):
+            return True, True
+        doubt = "the first cell is empty, but its row or its column looks like costs"
+        choices = "both if they are labels, or fill in the cell"
+    elif text_on_top and text_on_left:
+        return len(top) > 1, len(left) > 1
+    elif text_on_top:
+        if not _could_be_ids(numbers[1:, 0]) or _one_series(top):
+            return False, True
+        doubt, choices = "the first column could hold row labels or costs", "both or --labels columns"
+    elif text_on_left:
+        if not _could_be_ids(numbers[0, 1:]) or _one_series(left):
+            return True, False
+        doubt, choices = "this row could hold column labels or costs", "both or --labels rows"
+    elif is_text[0, 0]:
+        doubt = f"{top[0][:40]!r} is not a number, but its row and its column hold numbers"
+        choices = "both if they are labels, or correct the cell"
+    elif np.array_equal(numbers, numbers.T) or not (_counts_up(numbers[0]) or _counts_up(numbers[:, 0])):
+        return False, False
+    else:
+        side, layout = ("row", "columns") if _counts_up(numbers[0]) else ("column", "rows")
+        doubt = f"the first {side} counts up from 0, like the default labels of pandas"
+        choices = f"{layout} or --labels none"
+    raise table.error(0, f"{doubt}; pass --labels {choices}")
+
+
+def _could_be_ids(numbers: Floats) -> bool:
+    """Whether the cells are names or whole numbers, all different."""
+    known = numbers[~np.isnan(numbers)]
+    return bool(np.all(np.isfinite(known) & (known == np.rint(known)))) and len(set(known)) == len(known)
+
+
+def _one_series(labels: list[str]) -> bool:
+    """Whether the labels differ only in a number or a last single letter, as in T1, T2 or Job A, Job B."""
+    return len({re.sub(r"\d+|(?<![^\W_])[^\W\d_]$", "#", label) for label in labels}) == 1
+
+
+def _counts_up(numbers: Floats) -> bool:
+    return len(numbers) > 1 and np.array_equal(numbers, np.arange(len(numbers)))
+
+
+def _first_unusable(labels: list[str]) -> int | None:
+    seen = {""}
+    for index, label in enumerate(labels):
+        if label in seen:
+            return index
+        seen.add(label)
+    return None
