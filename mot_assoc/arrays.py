@@ -19,7 +19,7 @@ _FLOAT = np.dtype(np.float64)
 def as_array(values: Any, name: str) -> NDArray[Any]:
     """An array of real numbers, in whatever dtype they have."""
     try:
-        array = np.asarray(values)
+        array = np.asarray(_plain_tensor(values) if hasattr(values, "detach") else values)
         if array.dtype.kind == "O":
             array = array.astype(_FLOAT)
     except (ValueError, TypeError, OverflowError, RuntimeError) as error:
@@ -27,6 +27,12 @@ def as_array(values: Any, name: str) -> NDArray[Any]:
     if array.dtype.kind not in "fiub":
         raise InputError(f"{name} must hold real numbers, not {array.dtype}")
     return array
+
+
+def _plain_tensor(tensor: Any) -> Any:
+    """NumPy takes no torch tensor that records gradients, and has no bfloat16."""
+    tensor = tensor.detach()
+    return tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor
 
 
 def as_floats(values: Any, name: str) -> Floats:
@@ -53,11 +59,15 @@ def as_vector(values: Any, name: str, count: int) -> Floats:
 
 
 def as_labels(values: Any, name: str, count: int) -> Ints:
-    """One integer for each of `count` detections. Detectors often give them as floats."""
+    """One integer for each of `count` detections. Detectors often give them as floats.
+
+    A value that is not finite becomes -1, no label, so that one broken row cannot stop a stream.
+    """
     array = _flattened(as_array(values, name), name, count)
     if array.dtype.kind != "f":
         return array.astype(np.int64)
-    whole = (np.rint(array) == array) & np.isfinite(array)
+    array = np.where(np.isfinite(array), array, np.float64(-1))
+    whole = (np.rint(array) == array) & (np.abs(array) < 2.0**63)
     if not whole.all():
         raise InputError(f"{name} must be whole numbers; row {whole.argmin()} is {array[whole.argmin()]}")
     return array.astype(np.int64)
@@ -73,7 +83,7 @@ def as_number(value: Any, name: str) -> float:
     """A float that is not NaN."""
     try:
         number = float(value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name} must be a number; got {value!r}") from None
     if number != number:
         raise InputError(f"{name} is NaN")

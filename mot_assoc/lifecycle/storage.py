@@ -31,6 +31,8 @@ def load_state(path: PathLike, kind: str) -> dict[str, Any]:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_STATE_BYTES:
                 raise ValueError(f"it unpacks to more than {MAX_STATE_BYTES:,} bytes")
+            if member := archive.testzip():  # NumPy would parse an array's header before its checksum
+                raise ValueError(f"{member} fails its checksum")
         with np.load(path, allow_pickle=False) as archive:
             arrays = dict(archive)
         header = json.loads(arrays.pop("header").tobytes())
@@ -41,6 +43,8 @@ def load_state(path: PathLike, kind: str) -> dict[str, Any]:
         TypeError,
         AttributeError,
         EOFError,
+        OSError,  # an offset before the start of the file
+        RuntimeError,  # a flag that asks for a password or an unknown compression
         zipfile.BadZipFile,
         zlib.error,
     ) as error:

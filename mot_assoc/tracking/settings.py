@@ -1,9 +1,11 @@
 """The settings of `Tracker`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
+
+import numpy as np
 
 from mot_assoc.assignment.solve import METHODS
 from mot_assoc.checks import check_keys, check_number, read_toml
@@ -91,7 +93,7 @@ class Settings:
 def _image_size(size: Any) -> tuple[float, float] | None:
     if size is None:
         return None
-    if not hasattr(size, "__len__") or len(size) != 2:
+    if not (isinstance(size, Sequence) or np.ndim(size) == 1) or len(size) != 2:
         raise InputError(f"image_size must be (width, height); got {size!r}")
     return check_number("the image width", size[0], 1e-30), check_number("the image height", size[1], 1e-30)
 
@@ -104,6 +106,8 @@ def _class_groups(groups: Any) -> tuple[tuple[int, ...], ...]:
             f"class_groups must be lists of integers, such as [[2, 7]]; got {groups!r}"
         ) from None
     labels = [label for group in checked for label in group]
+    if not all(0 <= label < 2**63 for label in labels):
+        raise InputError(f"class_groups must hold classes from 0 to 2^63 - 1; got {groups!r}")
     if len(set(labels)) < len(labels):
         raise InputError(f"class_groups names a class twice: {groups!r}")
     return checked

@@ -118,7 +118,7 @@ class Tracker:
         try:
             tracker.__setstate__(state)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(f"{path} is damaged: {error}") from None
+            raise InputError(f"{path} is damaged, or from another version of mot-assoc: {error}") from None
         return tracker
 
     def __getstate__(self) -> dict[str, Any]:
@@ -173,7 +173,8 @@ class Tracker:
             return NO_MATRIX
         if costs.shape != shape:
             raise InputError(f"pair_costs must have shape {shape}, all_tracks by boxes; got {costs.shape}")
-        invalid = np.argwhere(~(costs > -np.inf) & np.isfinite(boxes).all(axis=1))
+        usable = np.isfinite(boxes).all(axis=1) & (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
+        invalid = np.argwhere(~(costs > -np.inf) & usable)
         if len(invalid):
             raise InputError(f"pair_costs is NaN or -inf at row {invalid[0, 0]}, column {invalid[0, 1]}")
         return costs
