@@ -24,6 +24,13 @@ def track_command(
     frame_rate: Annotated[
         float | None, typer.Option(metavar="FPS", help="Default: from seqinfo.ini, or else 30.")
     ] = None,
+    embeddings: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="Appearance vectors: a .npy file, or a folder of them."),
+    ] = None,
+    camera_motion: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="An affine transform per frame: a file or a folder.")
+    ] = None,
 ) -> None:
     """Track detections in MOTChallenge format, and print the scores where there is ground truth."""
     with progress("Tracking") as report:
@@ -32,8 +39,16 @@ def track_command(
 
         settings = Settings.load(config) if config else Settings()
         settings = replace(settings, solver=solver or settings.solver)
-        protected = (config,) if config else ()
-        run = track(path, out, settings, frame_rate=frame_rate, protected=protected, progress=report)
+        run = track(
+            path,
+            out,
+            settings,
+            frame_rate=frame_rate,
+            embeddings=embeddings,
+            camera_motion=camera_motion,
+            protected=(config,) if config else (),
+            progress=report,
+        )
     if run.files:
         print(f"Wrote {len(run.files)} result file{'s' * (len(run.files) > 1)} to {out}", file=sys.stderr)
     _show(run)

@@ -70,8 +70,11 @@ def load_table(data: Any, name: str) -> Table:
 
 
 def read_detections(source: Source | PathLike) -> Detections:
+    return detections_in(load_table(source, "detections"))
+
+
+def detections_in(table: Table) -> Detections:
     """Boxes as `x1, y1, x2, y2`. A file without a score column scores 1 throughout."""
-    table = load_table(source, "detections")
     frames, boxes, order = _boxes_by_frame(table)
     scores = table.numbers(SCORE, "the score")[order] if len(table.columns) > SCORE else np.ones(len(table))
     return Detections(frames, boxes, scores, order)

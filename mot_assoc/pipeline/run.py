@@ -12,6 +12,7 @@ from mot_assoc.files import PathLike, refuse_to_overwrite
 from mot_assoc.formats import mot
 from mot_assoc.formats.sequences import Sequence, find_sequences
 from mot_assoc.pipeline.evaluation import Scores, SequenceScore, combine, load_truth, score
+from mot_assoc.pipeline.extras import Extras
 from mot_assoc.pipeline.workers import run_each
 from mot_assoc.tracking.replay import Recording, replay
 from mot_assoc.tracking.settings import Settings
@@ -32,13 +33,16 @@ def track(
     settings: Settings | None = None,
     *,
     frame_rate: float | None = None,
+    embeddings: PathLike | None = None,
+    camera_motion: PathLike | None = None,
     protected: tuple[Path, ...] = (),
     progress: Callable[[int, int], None] | None = None,
 ) -> Run:
     """Track a split, a sequence, a detection file or a zip into `out/<sequence>.txt`, and score it.
 
     The frame rate and image size in a sequence's `seqinfo.ini` replace those of the settings, and
-    `frame_rate` replaces both. No input is overwritten, nor any file in `protected`.
+    `frame_rate` replaces both. `embeddings` and `camera_motion` are each a file, or a folder with one for
+    each sequence. No input is overwritten, nor any file in `protected`.
     """
     sequences = {sequence.name: sequence for sequence in find_sequences(path) if sequence.detections}
     if not sequences:
@@ -47,13 +51,14 @@ def track(
         raise InputError(f"{out} is a file; the output must be a folder")
     targets = {name: Path(out) / f"{name}.txt" for name in sequences}
     inputs = [file for sequence in sequences.values() for file in sequence.inputs]
-    refuse_to_overwrite([*inputs, *protected], targets.values())
+    extras = Extras(embeddings, camera_motion)
+    refuse_to_overwrite([*inputs, *extras.inputs(len(sequences)), *protected], targets.values())
     chosen = {name: settings_for(sequences[name], settings or Settings(), frame_rate) for name in sequences}
     files = {}
 
     def track_one(name: str) -> SequenceScore | None:
         sequence = sequences[name]
-        rows = track_recording(load_recording(sequence), chosen[name])
+        rows = track_recording(load_recording(sequence, extras), chosen[name])
         mot.write_results(targets[name], rows)
         files[name] = targets[name]
         return score(load_truth(sequence), rows, name) if sequence.truth else None
@@ -68,16 +73,22 @@ def settings_for(sequence: Sequence, settings: Settings, frame_rate: float | Non
     return replace(settings, frame_rate=rate, image_size=sequence.image_size or settings.image_size)
 
 
-def load_recording(sequence: Sequence) -> Recording:
+def load_recording(sequence: Sequence, extras: Extras | None = None) -> Recording:
     if sequence.detections is None:
         raise InputError(f"{sequence.name} has no detections")
-    found = mot.read_detections(sequence.detections)
+    table = mot.load_table(sequence.detections, "detections")
+    found = mot.detections_in(table)
     last = int(found.frames[-1]) if len(found.frames) else 0
     if sequence.length and last > sequence.length:
         raise InputError(
             f"{sequence.detections} has frame {last}; seqinfo.ini gives {sequence.length} frames"
         )
-    return Recording(found.frames, found.boxes, found.scores, sequence.length or last)
+    recording = Recording(found.frames, found.boxes, found.scores, sequence.length or last)
+    if extras and (embeddings := extras.embeddings_for(sequence, table)) is not None:
+        recording = recording._replace(embeddings=np.ascontiguousarray(embeddings[found.order]))
+    if extras and (motion := extras.camera_motion_for(sequence, found.frames)) is not None:
+        recording = recording._replace(camera_motion=motion)
+    return recording
 
 
 def track_recording(recording: Recording, settings: Settings) -> Floats:
