@@ -88,3 +88,10 @@ def as_number(value: Any, name: str) -> float:
     if number != number:
         raise InputError(f"{name} is NaN")
     return number
+
+
+def as_timestamp(value: Any) -> float:
+    time = as_number(value, "timestamp")
+    if not -1e30 < time < 1e30:
+        raise InputError(f"timestamp must be finite; got {time}")
+    return time

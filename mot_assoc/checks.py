@@ -3,7 +3,7 @@
 import difflib
 import math
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,19 @@ def check_number(name: str, value: Any, low: float, high: float = math.inf) -> f
         bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
         raise InputError(f"{name} must be {bounds}; got {value!r}")
     return float(value)
+
+
+def check_flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise InputError(f"{name} must be true or false; got {value!r}")
+    return value
+
+
+def check_sizes(name: str, values: Any, parts: tuple[str, ...]) -> tuple[float, ...]:
+    """One positive number for each of the parts."""
+    if not (isinstance(values, Sequence) or getattr(values, "ndim", 0) == 1) or len(values) != len(parts):
+        raise InputError(f"{name} must be ({', '.join(parts)}); got {values!r}")
+    return tuple(check_number(f"the {part} in {name}", values[at], 1e-30) for at, part in enumerate(parts))
 
 
 def check_keys(what: str, values: Any, known: Collection[str]) -> None:

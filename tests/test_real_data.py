@@ -6,11 +6,11 @@ from mot_assoc.pipeline.run import track
 
 # HOTA, MOTA and IDF1 that the defaults must keep.
 FLOORS = {
-    "MOT17/train": (46, 48, 54),
-    "MOT17-YOLOX/val": (66, 72, 78),
-    "DanceTrack/val": (51, 84, 51),
-    "MOT15/train": (41, 42, 55),
-    "MOT20/train": (46, 53, 50),
+    "MOT17/train": (51, 50.3, 61),
+    "MOT17-YOLOX/val": (69.5, 78.3, 82.5),
+    "DanceTrack/val": (53.5, 85.5, 56),
+    "MOT15/train": (44.1, 46, 59),
+    "MOT20/train": (56, 63, 63),
 }
 
 
@@ -26,3 +26,9 @@ def test_scores_hold_and_equal_trackeval(real_data, tmp_path, split):
 def test_munkres_gives_the_same_scores(real_data, tmp_path):
     runs = [track(real_data / "MOT17/train", tmp_path, Settings(solver=name)) for name in ("auto", "munkres")]
     assert runs[1].scores.combined["HOTA"] == pytest.approx(runs[0].scores.combined["HOTA"], abs=1e-3)
+
+
+@pytest.mark.parametrize(("split", "gain"), [("MOT17/train", 0.015), ("MOT17-YOLOX/val", 0.005)])
+def test_offline_beats_online(real_data, tmp_path, split, gain):
+    online, offline = (track(real_data / split, tmp_path, offline=flag).scores for flag in (False, True))
+    assert offline.combined["HOTA"] >= online.combined["HOTA"] + gain

@@ -8,6 +8,7 @@ import typer
 from mot_assoc.cli.assign import assign_command
 from mot_assoc.cli.evaluate import eval_command
 from mot_assoc.cli.track import demo_command, track_command
+from mot_assoc.cli.tune import tune_command
 from mot_assoc.errors import InputError, MissingExtraError
 
 _INTERRUPTED = 130
@@ -15,6 +16,7 @@ _INTERRUPTED = 130
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command("demo")(demo_command)
 app.command("track")(track_command)
+app.command("tune")(tune_command)
 app.command("eval")(eval_command)
 app.command("assign")(assign_command)
 

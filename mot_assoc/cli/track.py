@@ -21,6 +21,7 @@ def track_command(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for <sequence>.txt.")],
     solver: Annotated[str | None, typer.Option(metavar="NAME", help="auto, munkres or greedy.")] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="Settings, as TOML.")] = None,
+    offline: Annotated[bool, typer.Option("--offline", help="For recorded video: use hindsight.")] = False,
     frame_rate: Annotated[
         float | None, typer.Option(metavar="FPS", help="Default: from seqinfo.ini, or else 30.")
     ] = None,
@@ -43,6 +44,7 @@ def track_command(
             path,
             out,
             settings,
+            offline=offline,
             frame_rate=frame_rate,
             embeddings=embeddings,
             camera_motion=camera_motion,
@@ -51,6 +53,8 @@ def track_command(
         )
     if run.files:
         print(f"Wrote {len(run.files)} result file{'s' * (len(run.files) > 1)} to {out}", file=sys.stderr)
+    if offline and run.scores:
+        print("Offline: these scores use later frames, so compare them only with other offline results.")
     _show(run)
 
 

@@ -25,6 +25,8 @@ class ClassRules:
                 f"class_groups must be lists of integers, like [[2, 7]]; got {groups!r}"
             ) from None
         self._group_of = {label: group[0] for group in self.groups for label in group}
+        if not all(0 <= label < 2**63 for label in self._group_of):
+            raise InputError(f"class_groups must hold classes from 0 to 2^63 - 1; got {groups!r}")
         if len(self._group_of) < sum(map(len, self.groups)):
             raise InputError(f"class_groups names a class twice: {groups!r}")
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from mot_assoc.formats.sequences import Sequence, find_sequences
 from mot_assoc.pipeline.evaluation import Scores, SequenceScore, combine, load_truth, score
 from mot_assoc.pipeline.extras import Extras
 from mot_assoc.pipeline.workers import run_each
-from mot_assoc.tracking.offline import track_offline
+from mot_assoc.tracking.offline import with_hindsight
 from mot_assoc.tracking.replay import Recording, replay
 from mot_assoc.tracking.settings import Settings
 
@@ -33,6 +34,7 @@ def track(
     out: PathLike,
     settings: Settings | None = None,
     *,
+    offline: bool = False,
     frame_rate: float | None = None,
     embeddings: PathLike | None = None,
     camera_motion: PathLike | None = None,
@@ -59,7 +61,7 @@ def track(
 
     def track_one(name: str) -> SequenceScore | None:
         sequence = sequences[name]
-        rows = track_recording(load_recording(sequence, extras), chosen[name])
+        rows = track_recording(load_recording(sequence, extras), chosen[name], offline)
         mot.write_results(targets[name], rows)
         files[name] = targets[name]
         return score(load_truth(sequence), rows, name) if sequence.truth else None
@@ -67,6 +69,17 @@ def track(
     results, failures = run_each(track_one, list(sequences), progress)
     scored = {name: result for name, result in results.items() if result}
     return Run(dict(sorted(files.items())), combine(scored) if scored else None, failures)
+
+
+def track_offline(detections: Any, settings: Settings | None = None) -> Floats:
+    """Track a recorded video with hindsight: link broken tracks, fill gaps, smooth, restore first frames.
+
+    `detections` is a file or an array with rows of `frame, id, left, top, width, height, score`, whose id is
+    not read. The result has the same columns.
+    """
+    found = mot.read_detections(detections)
+    recording = Recording(found.frames, found.boxes, found.scores, int(found.frames.max(initial=0)))
+    return track_recording(recording, settings or Settings(), offline=True)
 
 
 def settings_for(sequence: Sequence, settings: Settings, frame_rate: float | None = None) -> Settings:
@@ -95,6 +108,6 @@ def load_recording(sequence: Sequence, extras: Extras | None = None) -> Recordin
 def track_recording(recording: Recording, settings: Settings, offline: bool = False) -> Floats:
     """Result rows, rounded as a file holds them, so that scoring either gives the same figures."""
     return np.round(
-        track_offline(recording, settings) if offline else replay(recording, settings).rows,
+        with_hindsight(recording, settings) if offline else replay(recording, settings).rows,
         mot.RESULT_DECIMALS,
     )

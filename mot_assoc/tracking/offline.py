@@ -21,7 +21,7 @@ from mot_assoc.tracking.settings import Settings
 CUT_SECONDS = 0.2  # a longer gap is decided again
 
 
-def track_offline(recording: Recording, settings: Settings) -> Floats:
+def with_hindsight(recording: Recording, settings: Settings) -> Floats:
     """Rows of `frame, id, left, top, width, height, score`."""
     model, rate = SimpleNamespace(**DEFAULTS | dict(settings.model)), settings.frame_rate
     online = replay(recording, settings)

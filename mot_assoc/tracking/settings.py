@@ -1,16 +1,15 @@
 """The settings of `Tracker`."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
 
-import numpy as np
-
 from mot_assoc.assignment.solve import METHODS
-from mot_assoc.checks import check_keys, check_number, read_toml
+from mot_assoc.checks import check_flag, check_keys, check_number, check_sizes, read_toml
 from mot_assoc.errors import InputError, choose
 from mot_assoc.files import PathLike
+from mot_assoc.lifecycle.classes import ClassRules, Groups
 from mot_assoc.tracking.model import RANGES
 
 
@@ -41,7 +40,7 @@ class Settings:
     max_distance_box_sizes: float = 4.0
     min_score: float | None = None
     class_matching: str = "strict"
-    class_groups: tuple[tuple[int, ...], ...] = ()
+    class_groups: Groups = ()
     report_predicted: bool = True
     max_remembered_seconds: float = 20.0
     model: Mapping[str, float] = field(default_factory=dict)
@@ -49,14 +48,11 @@ class Settings:
     def __post_init__(self) -> None:
         choose("metric", self.metric, dict.fromkeys(["iou", "euclidean"]))
         choose("solver", self.solver, METHODS)
-        choose("class_matching", self.class_matching, dict.fromkeys(["strict", "ignore"]))
-        if not isinstance(self.report_predicted, bool):
-            raise InputError(f"report_predicted must be true or false; got {self.report_predicted!r}")
+        check_flag("report_predicted", self.report_predicted)
         check_keys("model", self.model, RANGES)
         checked: dict[str, Any] = {
             "frame_rate": check_number("frame_rate", self.frame_rate, 1e-6, 1e6),
-            "image_size": _image_size(self.image_size),
-            "class_groups": _class_groups(self.class_groups),
+            "class_groups": ClassRules(self.class_matching, self.class_groups).groups,
             "max_distance_box_sizes": check_number(
                 "max_distance_box_sizes", self.max_distance_box_sizes, 0.01, 1e6
             ),
@@ -66,6 +62,8 @@ class Settings:
         }
         for name in ("max_lost_seconds", "max_remembered_seconds"):
             checked[name] = check_number(name, getattr(self, name), 0.0)
+        if self.image_size is not None:
+            checked["image_size"] = check_sizes("image_size", self.image_size, ("width", "height"))
         if self.min_score is not None:
             checked["min_score"] = check_number("min_score", self.min_score, -math.inf)
         for name, value in checked.items():
@@ -88,26 +86,3 @@ class Settings:
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
-
-
-def _image_size(size: Any) -> tuple[float, float] | None:
-    if size is None:
-        return None
-    if not (isinstance(size, Sequence) or np.ndim(size) == 1) or len(size) != 2:
-        raise InputError(f"image_size must be (width, height); got {size!r}")
-    return check_number("the image width", size[0], 1e-30), check_number("the image height", size[1], 1e-30)
-
-
-def _class_groups(groups: Any) -> tuple[tuple[int, ...], ...]:
-    try:
-        checked = tuple(tuple(label.__index__() for label in group) for group in groups)
-    except (TypeError, AttributeError):
-        raise InputError(
-            f"class_groups must be lists of integers, such as [[2, 7]]; got {groups!r}"
-        ) from None
-    labels = [label for group in checked for label in group]
-    if not all(0 <= label < 2**63 for label in labels):
-        raise InputError(f"class_groups must hold classes from 0 to 2^63 - 1; got {groups!r}")
-    if len(set(labels)) < len(labels):
-        raise InputError(f"class_groups names a class twice: {groups!r}")
-    return checked

@@ -1,15 +1,15 @@
 """`Tracker`: boxes in, ids out, one frame at a time."""
 
-import math
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mot_assoc.arrays import Floats, Ints, as_floats, as_labels, as_number, as_rows, as_vector
+from mot_assoc.arrays import Floats, as_floats, as_rows, as_timestamp, as_vector
 from mot_assoc.assignment.padding import MAX_PADDED_SIZE
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike
+from mot_assoc.lifecycle.classes import ClassRules
 from mot_assoc.lifecycle.storage import load_state, save_state
 from mot_assoc.tracking.live import predict_frame, update_frame
 from mot_assoc.tracking.records import NO_LABELS, NO_MATRIX, NO_VECTOR, SCENE, TRACK
@@ -35,7 +35,7 @@ class Tracker:
             | settings
         )
         self._period = 1.0 / self._settings.frame_rate
-        self._group_of = {label: group[0] for group in self._settings.class_groups for label in group}
+        self._classes = ClassRules(self._settings.class_matching, self._settings.class_groups)
         self.reset()
 
     @classmethod
@@ -88,7 +88,7 @@ class Tracker:
             time,
             boxes,
             NO_VECTOR if scores is None else as_vector(scores, "scores", count),
-            NO_LABELS if classes is None else self._labels_and_groups(classes, count),
+            NO_LABELS if classes is None else self._classes.labels_and_groups(classes, count),
             NO_MATRIX if embeddings is None else self._checked_embeddings(embeddings, count),
             NO_MATRIX if camera_motion is None else checked_affine(camera_motion),
             NO_MATRIX if pair_costs is None else self._checked_pair_costs(pair_costs, boxes),
@@ -144,17 +144,10 @@ class Tracker:
     def _checked_time(self, timestamp: float | None) -> float:
         if timestamp is None:
             return 0.0 if self._time is None else self._time + self._period
-        time = as_number(timestamp, "timestamp")
-        if math.isinf(time):
-            raise InputError(f"timestamp must be finite; got {time}")
+        time = as_timestamp(timestamp)
         if self._time is not None and time < self._time:
             raise InputError(f"time runs backwards: timestamp {time} is before {self._time}")
         return time
-
-    def _labels_and_groups(self, classes: ArrayLike, count: int) -> Ints:
-        labels = as_labels(classes, "classes", count)
-        groups = [self._group_of.get(label, label) for label in labels.tolist()] if self._group_of else labels
-        return np.concatenate([labels, groups]) if count else labels
 
     def _checked_embeddings(self, embeddings: ArrayLike, count: int) -> Floats:
         vectors, width = as_floats(embeddings, "embeddings"), self._gallery.shape[1]
