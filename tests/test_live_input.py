@@ -95,8 +95,8 @@ def test_a_sudden_crowd_is_tracked_whole():
 
 def test_settings_from_toml(tmp_path):
     file = tmp_path / "tracker.toml"
-    file.write_text("frame_rate = 10\nimage_size = [640, 480]\nclass_groups = [[2, 7]]\n[model]\nmiss = 1\n")
-    expected = Settings(frame_rate=10, image_size=(640, 480), class_groups=((2, 7),), model={"miss": 1})
+    file.write_text("frame_rate = 10\nimage_size = [640, 480]\nclass_groups = [[2, 7]]\n[model]\nhit = 1\n")
+    expected = Settings(frame_rate=10, image_size=(640, 480), class_groups=((2, 7),), model={"hit": 1})
     assert Tracker.from_settings(Settings.load(file)).settings == expected
 
 
@@ -104,7 +104,7 @@ def test_settings_from_toml(tmp_path):
     ("text", "message"),
     [
         ("max_lost_second = 1", "did you mean 'max_lost_seconds'"),
-        ("[model]\nmis = 1", "did you mean 'miss'"),
+        ("[model]\nhitt = 1", "did you mean 'hit'"),
         ("[tracker]\nframe_rate = 1", "unknown key 'tracker'"),
         ("\nframe_rate: 30", "line 2"),
         ("frame_rate = '30'", "frame_rate must be a finite number"),

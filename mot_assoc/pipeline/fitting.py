@@ -141,5 +141,5 @@ def _fingerprint(groups: list[Group], *search: object) -> str:
         for example in group.examples.values():
             digest.update(repr((group.weight, example.settings)).encode())
             for array in (*example.recording[:3], example.truth.tracks.boxes, example.truth.tracks.ids):
-                digest.update(np.ascontiguousarray(array))
+                digest.update(array.tobytes())
     return digest.hexdigest()

@@ -19,6 +19,8 @@ from mot_assoc.tracking.records import Candidates, Frame
 
 MOST_SEARCH_SIZES = 1.5
 WIDTH_WEIGHT = 0.25  # arms and legs swing, so a width says little
+# However doubtful or vague a track is, a box exactly where it was predicted must still be able to match.
+LEAST_ODDS, LEAST_SHARPNESS = -5.0, 1e-5
 NOWHERE = (1e40, 1e40, -1e40, -1e40)
 
 
@@ -102,8 +104,8 @@ def _expectation(
     floor_x, floor_y = square(model.match_floor) * track.scale_x, square(model.match_floor) * track.scale_y
     x, y = track.x.variance + noise[0] + floor_x, track.y.variance + noise[1] + floor_y
     width, height = track.width.variance + noise[2] + floor_x, track.height.variance + noise[3] + floor_y
-    odds = model.match + model.match_evidence * track.life.evidence
-    odds += model.match_spread * math.log(floor_x * floor_y / (x * y))
+    odds = model.match + model.match_evidence * max(track.life.evidence, LEAST_ODDS)
+    odds += model.match_spread * math.log(max(floor_x * floor_y / (x * y), LEAST_SHARPNESS))
     if track.life.id != NO_ID:
         odds += model.match_confirmed
         if track.life.misses > 0:
@@ -122,7 +124,7 @@ def _likeness(
     misfit += sharpness[1] * square(detection.y - track.y.value + 0.5 * taller)
     misfit += sharpness[2] * square(detection.width - track.width.value) + sharpness[3] * square(taller)
     odds = model.match_overlap * iou(track_box(track), detection_box(detection))
-    odds += model.match_quality * detection.quality - model.match_rank_change * abs(
+    odds += model.match_quality * max(detection.quality, LEAST_ODDS) - model.match_rank_change * abs(
         detection.rank - track.rank
     )
     return float(odds - model.match_distance * math.log(1.0 + model.match_tail * misfit))

@@ -54,7 +54,7 @@ def with_hindsight(recording: Recording, settings: Settings) -> Floats:
         online.scene, model, is_first, (frames - frames.min()) / rate, states[source], noise
     )
     corners = smoothed[:, :2] + _pan(online, recording, frames) - smoothed[:, 2:] / 2
-    ids = np.cumsum(is_first)
+    ids = np.cumsum(is_first, dtype=np.int64)
     result = np.column_stack([frames, ids, corners, smoothed[:, 2:], recording.scores[rows[source]]])
     is_last = np.roll(is_first, -1)
     tails = _tails(online, ids[is_last], rows[source[is_last]])

@@ -19,6 +19,7 @@ BIN_MEMORY = 500.0  # detections
 PRIOR_WEIGHT = 2.0
 USUAL_STEADY, USUAL_FIT, USUAL_CROWDING, USUAL_JITTER, USUAL_PEAK = 0.85, 0.7, 0.1, 0.03, 0.8
 MOST_JITTER = 0.1
+FEW = 8  # new objects in one frame
 
 
 @in_place_kernel
@@ -41,7 +42,13 @@ def judge_scores(scene: Record, detections: Records) -> None:
 @in_place_kernel
 def learn_scores(scores: Record, tracks: Records, detections: Records) -> None:
     """Tally what became of each detection, under its rank."""
-    kept = 1.0 - 1.0 / BIN_MEMORY
+    expected = FEW
+    for index in range(len(tracks)):
+        expected += tracks[index].life.misses == 0
+    # When a crowd arrives at once, it had no tracks to continue, and that says little about its scores.
+    share = min(expected / max(len(detections), 1), 1.0)
+    weight = share * share
+    kept = 1.0 - weight / BIN_MEMORY
     for row in range(len(detections)):
         detection = detections[row]
         if detection.reason != UNCONFIRMED:
@@ -52,12 +59,12 @@ def learn_scores(scores: Record, tracks: Records, detections: Records) -> None:
             steady, peak = track.life.misses == 0, max(peak, track.peak_rank)
             jitter = abs(track.height.value / detection.height - 1.0) if steady else jitter
         place = int(detection.rank * RANK_BINS)
-        scores.count[place] = kept * scores.count[place] + 1.0
-        scores.steady[place] = kept * scores.steady[place] + steady
-        scores.fit[place] = kept * scores.fit[place] + steady * detection.fit
-        scores.crowding[place] = kept * scores.crowding[place] + detection.crowding
-        scores.jitter[place] = kept * scores.jitter[place] + min(jitter, MOST_JITTER)
-        scores.peak[place] = kept * scores.peak[place] + peak
+        scores.count[place] = kept * scores.count[place] + weight
+        scores.steady[place] = kept * scores.steady[place] + weight * steady
+        scores.fit[place] = kept * scores.fit[place] + weight * steady * detection.fit
+        scores.crowding[place] = kept * scores.crowding[place] + weight * detection.crowding
+        scores.jitter[place] = kept * scores.jitter[place] + weight * min(jitter, MOST_JITTER)
+        scores.peak[place] = kept * scores.peak[place] + weight * peak
 
 
 @in_place_kernel
