@@ -129,3 +129,20 @@ def test_bad_input_raises_and_changes_nothing(arguments, message):
     with pytest.raises(InputError, match=message):
         tracker.update(**{"boxes": [person(0)]} | arguments)
     assert before + history(tracker, frames[20:]) == history(Tracker(), frames)
+
+
+def test_sorting_a_crowd_keeps_its_rows_aligned(monkeypatch):
+    def run():
+        tracker = Tracker()
+        for boxes, _ in crowd(150, 12):
+            boxes[0] = np.nan
+            tracks = tracker.update(boxes, None, boxes[:, 1] > 900, embeddings=np.ones((len(boxes), 2)))
+            seen = ~tracks.predicted
+            assert np.array_equal(tracks.detection_ids[tracks.detection_index[seen]], tracks.ids[seen])
+            assert np.array_equal(tracks.classes[seen], boxes[tracks.detection_index[seen], 1] > 900)
+            assert tracks.detection_reasons[0] == "not finite"
+        return tracks.detection_ids > 0
+
+    plain = run()
+    monkeypatch.setattr("mot_assoc.tracking.tracker.CROWD", 10)
+    assert np.mean(run() == plain) > 0.97  # what is learned depends a little on the order

@@ -12,7 +12,9 @@ ROWS_PER_CELL = 64
 
 def spatial_order(coordinates: Floats) -> Ints:
     """Rows sorted by their cell in a grid over the first two columns. A poor grid costs only time."""
-    sample = np.sort(coordinates[:: 1 + len(coordinates) // SAMPLE_SIZE, :2], axis=0)
+    sample = np.sort(
+        np.nan_to_num(coordinates[:: 1 + len(coordinates) // SAMPLE_SIZE, :2], posinf=0, neginf=0), axis=0
+    )
     low, high = sample[1], sample[-2]
     return _by_cell(coordinates, low.copy(), high - low + np.finfo(float).tiny)
 
@@ -25,5 +27,5 @@ def _by_cell(coordinates: Floats, low: Floats, span: Floats) -> Ints:
         cells[row] = 0
         for axis in range(len(low)):
             place = (coordinates[row, axis] - low[axis]) / span[axis] * side
-            cells[row] = cells[row] * side + int(min(max(place, 0.0), side - 1.0))
+            cells[row] = cells[row] * side + (int(min(place, side - 1.0)) if place > 0.0 else 0)
     return group_by(cells, side * side)[1]

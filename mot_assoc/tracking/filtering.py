@@ -78,17 +78,14 @@ def start_box(scene: Record, track: Record, detection: Record) -> None:
 
 
 @in_place_kernel
-def predict_boxes(scene: Record, tracks: Records, dt: float) -> None:
+def predict_box(scene: Record, track: Record, dt: float) -> None:
     model = scene.model
-    wander, size_wander = square(model.wander), square(model.size_wander)
-    for index in range(len(tracks)):
-        track = tracks[index]
-        unit = scene.x.process * track.scale_x
-        predict_axis(track.x, dt, wander * unit, square(model.acceleration_x) * unit)
-        unit = scene.y.process * track.scale_y
-        predict_axis(track.y, dt, wander * unit, square(model.acceleration_y) * unit)
-        _predict_size(track.width, dt, size_wander, scene.width.process * track.scale_x)
-        _predict_size(track.height, dt, size_wander, scene.height.process * track.scale_y)
+    unit = scene.x.process * track.scale_x
+    predict_axis(track.x, dt, square(model.wander) * unit, square(model.acceleration_x) * unit)
+    unit = scene.y.process * track.scale_y
+    predict_axis(track.y, dt, square(model.wander) * unit, square(model.acceleration_y) * unit)
+    _predict_size(track.width, dt, square(model.size_wander), scene.width.process * track.scale_x)
+    _predict_size(track.height, dt, square(model.size_wander), scene.height.process * track.scale_y)
 
 
 @in_place_kernel

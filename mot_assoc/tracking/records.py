@@ -61,7 +61,7 @@ SCORES = np.dtype(
     [
         ("sample", "f8", (SCORE_SAMPLE_SIZE,)),
         ("n_sampled", "i8"),
-        ("n_frames", "i8"),
+        *_fields("i8", "n_frames n_usable n_usable_before"),
         *(
             (name, "f8", (RANK_BINS,))
             for name in ("count", "steady", "fit", "crowding", "peak", "jitter", "quality", "noise")

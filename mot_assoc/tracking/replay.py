@@ -76,7 +76,8 @@ def _replay_part(
         motion = camera_motion[number - 1] if 0 < number <= len(camera_motion) else none
         frame = Frame(boxes[first:end], scores[first:end], no_classes, embeddings[first:end], motion, none)
         time = (number - frames[0]) * scene.rules.frame_period
-        tracks, gallery, detections = step(scene, tracks, gallery, frame, time)
+        room = np.empty(len(tracks) + end - first, TRACK)
+        tracks, gallery, detections = step(scene, tracks, room, gallery, frame, time)
         _log_sightings(scene, tracks, detections, sightings[first:end])
         for index in range(len(tracks)):
             if tracks[index].reported:

@@ -20,8 +20,9 @@ class Tracks(Report):
     """The filtered boxes: x1, y1, x2, y2."""
 
     def __init__(self, records: Records, indices: Ints, boxes: Floats, timestamp: float) -> None:
-        Report.__init__(self, records, indices, len(boxes), timestamp)
-        self.boxes = boxes
+        # Calling the base class would cost a twentieth of a small frame's time.
+        self._records, self._indices, self._count = records, indices, len(boxes)
+        self.boxes, self.timestamp = boxes, timestamp
 
     @property
     def velocities(self) -> Floats:

@@ -26,7 +26,8 @@ FEW = 8  # new objects in one frame
 def judge_scores(scene: Record, detections: Records) -> None:
     """Set each usable detection's rank, quality and noise."""
     scores = scene.scores
-    if _sample_scores(scores, detections) == 0:
+    _sample_scores(scores, detections)
+    if scores.n_usable == 0:
         return
     if scores.n_frames < 32 or scores.n_frames % 8 == 0:  # later on, the tallies change slowly
         _rate_ranks(scores, scene.model)
@@ -42,11 +43,8 @@ def judge_scores(scene: Record, detections: Records) -> None:
 @in_place_kernel
 def learn_scores(scores: Record, tracks: Records, detections: Records) -> None:
     """Tally what became of each detection, under its rank."""
-    expected = FEW
-    for index in range(len(tracks)):
-        expected += tracks[index].life.misses == 0
     # When a crowd arrives at once, it had no tracks to continue, and that says little about its scores.
-    share = min(expected / max(len(detections), 1), 1.0)
+    share = min((scores.n_usable_before + FEW) / max(scores.n_usable, 1), 1.0)
     weight = share * share
     kept = 1.0 - weight / BIN_MEMORY
     for row in range(len(detections)):
@@ -112,11 +110,12 @@ def _odds_above(share: float, usual: float) -> float:
 
 
 @in_place_kernel
-def _sample_scores(scores: Record, detections: Records) -> int:
-    """Keep scores until the sample is full, then a few a frame in place of the oldest. Returns how many."""
+def _sample_scores(scores: Record, detections: Records) -> None:
+    """Keep scores until the sample is full, then a few a frame in place of the oldest."""
     usable = 0
     for row in range(len(detections)):
         usable += detections[row].reason == UNCONFIRMED
+    scores.n_usable_before, scores.n_usable = scores.n_usable, usable
     wanted = min(usable, max(SAMPLED_PER_FRAME, SCORE_SAMPLE_SIZE - scores.n_sampled))
     credit = int(scores.n_sampled * 0.30901699 % 1.0 * usable)  # a start that visits every row evenly
     for row in range(len(detections)):
@@ -126,7 +125,6 @@ def _sample_scores(scores: Record, detections: Records) -> int:
                 credit -= usable
                 scores.sample[scores.n_sampled % SCORE_SAMPLE_SIZE] = detections[row].score
                 scores.n_sampled += 1
-    return wanted
 
 
 @in_place_kernel

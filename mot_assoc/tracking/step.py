@@ -23,8 +23,8 @@ from mot_assoc.tracking.appearance import read_embeddings, recover, update_galle
 from mot_assoc.tracking.camera import apply_affine, follow_camera
 from mot_assoc.tracking.costs import build_problem, callers_problem, find_candidates, fit, is_active
 from mot_assoc.tracking.detections import read_detections
-from mot_assoc.tracking.filtering import learn_noise, predict_boxes, start_box, update_box
-from mot_assoc.tracking.records import DETECTION, TRACK, Candidates, Frame
+from mot_assoc.tracking.filtering import learn_noise, predict_box, start_box, update_box
+from mot_assoc.tracking.records import DETECTION, Candidates, Frame
 from mot_assoc.tracking.scores import judge_scores, learn_scores
 
 RANK_RATE = 0.3  # the weight of a new detection in its track's usual rank
@@ -32,9 +32,12 @@ RANK_RATE = 0.3  # the weight of a new detection in its track's usual rank
 
 @kernel
 def step(
-    scene: Record, previous: Records, gallery: Floats, frame: Frame, time: float
+    scene: Record, previous: Records, room: Records, gallery: Floats, frame: Frame, time: float
 ) -> tuple[Records, Floats, Records]:
-    """The new tracks, their embeddings, and the detections. Of the arguments, only `scene` changes."""
+    """The new tracks, their embeddings, and the detections. `previous` and `gallery` stay as they are.
+
+    The new tracks are written to `room`, which has a place for each previous track and each detection.
+    """
     dt, scene.time = time - scene.time, time
     detections = np.empty(len(frame.boxes), DETECTION)
     read_detections(scene, frame, detections)
@@ -42,9 +45,7 @@ def step(
     judge_scores(scene, detections)
 
     # Predict
-    room = np.empty(len(previous) + len(detections), TRACK)
-    tracks = room[: carry_over(scene, previous, room)]
-    predict_boxes(scene, tracks, dt)
+    tracks = room[: predict(scene, previous, room, dt)]
     if len(frame.camera_motion) > 0:
         apply_affine(scene.camera, tracks, frame.camera_motion)
     candidates = find_candidates(scene, tracks, detections)
@@ -71,8 +72,8 @@ def step(
 
 
 @in_place_kernel
-def carry_over(scene: Record, previous: Records, tracks: Records) -> int:
-    """Copy the living tracks, mark those that have now been lost too long, and return their number."""
+def predict(scene: Record, previous: Records, tracks: Records, dt: float) -> int:
+    """Copy the living tracks `dt` seconds on, mark those now lost too long, and return their number."""
     count = 0
     for index in range(len(previous)):
         if previous[index].life.event != REMOVED:
@@ -82,6 +83,7 @@ def carry_over(scene: Record, previous: Records, tracks: Records) -> int:
             lifetime = scene.rules.max_remembered if remembered else scene.rules.max_lost
             expired = unseen_longer_than(track.life, scene.time, lifetime)
             track.life.event, track.detection = REMOVED if expired else NO_EVENT, -1
+            predict_box(scene, track, dt)
             count += 1
     return count
 

@@ -7,15 +7,18 @@ from numpy.typing import ArrayLike
 
 from mot_assoc.arrays import Floats, as_floats, as_rows, as_timestamp, as_vector
 from mot_assoc.assignment.padding import MAX_PADDED_SIZE
+from mot_assoc.association.locality import spatial_order
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike
 from mot_assoc.lifecycle.classes import ClassRules
 from mot_assoc.lifecycle.storage import load_state, save_state
-from mot_assoc.tracking.live import predict_frame, update_frame
+from mot_assoc.tracking.live import predict_frame, update_crowded_frame, update_frame
 from mot_assoc.tracking.records import NO_LABELS, NO_MATRIX, NO_VECTOR, SCENE, TRACK
 from mot_assoc.tracking.result import Tracks
 from mot_assoc.tracking.scene import new_scene
 from mot_assoc.tracking.settings import Settings
+
+CROWD = 20_000  # boxes; the tracks of more no longer fit a processor's cache
 
 
 class Tracker:
@@ -81,9 +84,12 @@ class Tracker:
         time = self._checked_time(timestamp)
         if self._settings.solver == "munkres" and count + len(self._tracks) > MAX_PADDED_SIZE:
             raise InputError(f"'munkres' takes at most {MAX_PADDED_SIZE:,} tracks and boxes; use 'auto'")
-        self._tracks, self._gallery, indices, reported = update_frame(
+        room = np.empty(len(self._tracks) + count, TRACK)  # NumPy, unlike numba, gets huge pages for a crowd
+        run = update_frame if count <= CROWD else update_crowded_frame
+        n_tracks, self._gallery, indices, reported = run(
             self._scene,
             self._tracks,
+            room,
             self._gallery,
             time,
             boxes,
@@ -93,7 +99,7 @@ class Tracker:
             NO_MATRIX if camera_motion is None else checked_affine(camera_motion),
             NO_MATRIX if pair_costs is None else self._checked_pair_costs(pair_costs, boxes),
         )
-        self._time = time
+        self._tracks, self._time = room[:n_tracks], time
         return Tracks(self._tracks, indices, reported, time)
 
     def predict(self, timestamp: float | None = None) -> Tracks:
@@ -106,6 +112,7 @@ class Tracker:
         scratch = Tracker()
         scratch.update([[0, 0, 1, 1]], [1], [0]).all_tracks  # noqa: B018
         scratch.predict()
+        spatial_order(np.eye(4))
         return self
 
     def save(self, path: PathLike) -> None:
