@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mot_assoc.association.api import associate as associate
     from mot_assoc.association.api import pair_costs as pair_costs
     from mot_assoc.errors import InputError as InputError
+    from mot_assoc.fusion.tracker import FusionTracker as FusionTracker
     from mot_assoc.pipeline.evaluation import evaluate as evaluate
     from mot_assoc.tracking.result import Tracks as Tracks
     from mot_assoc.tracking.settings import Settings as Settings
@@ -21,6 +22,7 @@ _HOMES = {
     "associate": "association.api",
     "pair_costs": "association.api",
     "InputError": "errors",
+    "FusionTracker": "fusion.tracker",
     "evaluate": "pipeline.evaluation",
     "Tracks": "tracking.result",
     "Settings": "tracking.settings",

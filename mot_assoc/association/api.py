@@ -9,6 +9,7 @@ from mot_assoc.arrays import Floats, Ints, as_floats, as_number, as_rows
 from mot_assoc.assignment.inputs import MissCost, miss_prices
 from mot_assoc.assignment.matching import Matching, pack_indices
 from mot_assoc.assignment.solve import AUTO, METHODS, match_pairs
+from mot_assoc.association.distances import cholesky_factors
 from mot_assoc.association.locality import spatial_order
 from mot_assoc.association.pairs import GIOU, MAHALANOBIS, METRICS, gated_pairs
 from mot_assoc.errors import InputError, choose
@@ -131,27 +132,6 @@ def _first_bad_row(rows: Floats, boxes: bool) -> int:
         if not good:
             return row
     return -1
-
-
-def cholesky_factors(covariance: ArrayLike, count: int, dims: int, name: str) -> Floats:
-    """`count` lower factors, from one covariance matrix or from `count` of them."""
-    matrices = as_floats(covariance, name)
-    if count == 0:
-        return np.empty((0, dims, dims))
-    if matrices.shape not in ((dims, dims), (count, dims, dims)):
-        raise InputError(f"{name} must have shape {dims, dims} or {count, dims, dims}; got {matrices.shape}")
-    matrices = matrices.reshape(-1, dims, dims)
-    with np.errstate(invalid="ignore"):
-        deviations = np.sqrt(np.diagonal(matrices, axis1=1, axis2=2))
-        tolerance = 1e-5 * deviations[:, :, None] * deviations[:, None, :]
-        good = np.all(np.abs(matrices - matrices.mT) <= tolerance, axis=(1, 2))
-    if good.all():
-        try:
-            return np.broadcast_to(np.linalg.cholesky(matrices), (count, dims, dims)).astype(float, order="C")
-        except np.linalg.LinAlgError:
-            good = np.linalg.eigvalsh(matrices)[:, 0] > 0
-    row = f" of row {np.argmin(good)}" if len(matrices) > 1 else ""
-    raise InputError(f"{name}{row} is not symmetric positive definite")
 
 
 def _class_codes(classes: Any, n_a: int, n_b: int) -> Ints:

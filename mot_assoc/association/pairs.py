@@ -4,6 +4,7 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.assignment.problem import filled_ints
+from mot_assoc.association.distances import whiten
 from mot_assoc.association.overlap import area, box_at, giou, iou
 from mot_assoc.association.search import overlapping_boxes
 from mot_assoc.kernel import in_place_kernel, kernel
@@ -67,14 +68,9 @@ def _euclidean(a: Floats, row: int, b: Floats, col: int) -> float:
 
 @in_place_kernel
 def _mahalanobis(a: Floats, row: int, b: Floats, col: int, factors: Floats, whitened: Floats) -> float:
-    squared = 0.0
-    for axis in range(a.shape[1]):  # solve L w = b - a
-        rest = b[col, axis] - a[row, axis]
-        for earlier in range(axis):
-            rest -= factors[row, axis, earlier] * whitened[earlier]
-        whitened[axis] = rest / factors[row, axis, axis]
-        squared += whitened[axis] * whitened[axis]
-    return float(np.sqrt(squared))
+    for axis in range(a.shape[1]):
+        whitened[axis] = b[col, axis] - a[row, axis]
+    return float(np.sqrt(whiten(factors[row], whitened, whitened)))
 
 
 @kernel

@@ -10,8 +10,8 @@ from mot_assoc.arrays import Bools, Floats, Ints, Records
 from mot_assoc.lifecycle.life import BORN, LOST, NO_ID, RECOVERED, REMOVED
 
 # Why a detection has no id.
-TRACKED, UNCONFIRMED, NOT_FINITE, NO_AREA, LOW_SCORE = range(5)
-REASONS = np.array(["", "unconfirmed", "not finite", "no area", "low score"])
+TRACKED, UNCONFIRMED, NOT_FINITE, NO_AREA, LOW_SCORE, TOO_LATE = range(6)
+REASONS = np.array(["", "unconfirmed", "not finite", "no area", "low score", "too late"])
 
 
 class Events(NamedTuple):

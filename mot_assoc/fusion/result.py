@@ -1,0 +1,68 @@
+"""What `FusionTracker` returns."""
+
+import numpy as np
+
+from mot_assoc.arrays import Floats, Ints, Records
+from mot_assoc.fusion.step import shapes_of
+from mot_assoc.lifecycle.report import Report
+from mot_assoc.motion.models import Estimates
+
+
+class FusionTracks(Report):
+    """Objects in the world at one moment, one row for each track."""
+
+    __slots__ = ("_dims", "_estimates", "_inputs", "_names")
+
+    def __init__(
+        self,
+        records: Records,
+        indices: Ints,
+        count: int,
+        timestamp: float,
+        estimates: Estimates,
+        inputs: Ints,
+        rig: tuple[int, tuple[str, ...]],
+    ) -> None:
+        super().__init__(records, indices, count, timestamp)
+        self._estimates = estimates
+        self._inputs = inputs  # each usable measurement's row in the caller's array
+        self._dims, self._names = rig
+
+    @property
+    def states(self) -> Floats:
+        """The position, the velocity, and what else the motion model has."""
+        return self._estimates.means.take(self._rows, axis=0)
+
+    @property
+    def covariances(self) -> Floats:
+        """The covariance of each of `states`."""
+        return self._estimates.covariances.take(self._rows, axis=0)
+
+    @property
+    def positions(self) -> Floats:
+        return self.states[:, : self._dims]
+
+    @property
+    def velocities(self) -> Floats:
+        return self.states[:, self._dims : 2 * self._dims]
+
+    @property
+    def boxes(self) -> Floats:
+        """x, y, z, length, width, height and yaw, from -pi to pi. NaN for what no sensor has measured."""
+        boxes = np.full((len(self), 7), np.nan)
+        boxes[:, : self._dims], boxes[:, 3:] = self.positions, shapes_of(self._records)[self._rows]
+        boxes[:, 6] = (boxes[:, 6] + np.pi) % (2 * np.pi) - np.pi
+        return boxes
+
+    @property
+    def sensors(self) -> list[tuple[str, ...]]:
+        """The names of the sensors that have contributed to each track."""
+        names = list(enumerate(self._names))
+        return [
+            tuple(name for bit, name in names if mask >> bit & 1) for mask in self._field("sensors").tolist()
+        ]
+
+    @property
+    def detection_index(self) -> Ints:
+        """The row of this scan that each track took, or -1."""
+        return np.asarray(np.append(self._inputs, -1)[self._field("detection")])

@@ -1,0 +1,94 @@
+"""A rig and its timeline as plain values and arrays, and back."""
+
+from collections.abc import Mapping
+from dataclasses import MISSING, asdict, fields
+from typing import Any
+
+import numpy as np
+
+from mot_assoc.checks import check_keys
+from mot_assoc.errors import InputError, choose
+from mot_assoc.fusion.boxes import BoxSensor
+from mot_assoc.fusion.camera import CameraSensor
+from mot_assoc.fusion.records import Scan, State
+from mot_assoc.fusion.sensors import PointSensor, RadarSensor, Sensor
+from mot_assoc.fusion.step import Rig
+from mot_assoc.fusion.timeline import Timeline
+from mot_assoc.motion.models import MOTIONS, Estimates, Motion
+
+SENSORS = {"point": PointSensor, "radar": RadarSensor, "box": BoxSensor, "camera": CameraSensor}
+
+
+def build(what: str, description: Mapping[str, Any], kinds: Mapping[str, Any]) -> Any:
+    """A sensor or motion model from a table of its `type` and its fields."""
+    values = dict(description)
+    kind = choose(f"the type of {what}", values.pop("type", None), kinds)
+    check_keys(what, values, [each.name for each in fields(kind)])
+    for each in fields(kind):
+        if each.default is MISSING and each.name not in values:
+            raise InputError(f"{what} needs {each.name}")
+    try:
+        return kind(**values)
+    except InputError as error:
+        raise InputError(f"{what}: {error}") from None
+
+
+def _describe(part: Any, kinds: Mapping[str, Any]) -> dict[str, Any] | None:
+    """None for a class of the user's own."""
+    for name, kind in kinds.items():
+        if type(part) is kind:
+            return {"type": name} | {key: np.asarray(value).tolist() for key, value in asdict(part).items()}
+    return None
+
+
+def pack(names: tuple[str, ...], rig: Rig, timeline: Timeline) -> dict[str, Any]:
+    saved: dict[str, Any] = {
+        "sensors": {
+            name: _describe(sensor, SENSORS) for name, sensor in zip(names, rig.sensors, strict=True)
+        },
+        "motion": _describe(rig.motion, MOTIONS),
+        "settings": asdict(rig.settings),
+        "n_scans": len(timeline.scans),
+        "last_id": timeline.last_id,
+    }
+    for index, scan in enumerate(timeline.scans):
+        saved |= {f"scan{index}.{key}": value for key, value in scan._asdict().items()}
+    for index, state in enumerate(timeline.states):
+        parts = state._asdict() | state.estimates._asdict()
+        saved |= {f"state{index}.{key}": value for key, value in parts.items() if key != "estimates"}
+    return saved
+
+
+def unpack_rig(
+    saved: Mapping[str, Any], sensors: Mapping[str, Sensor], motion: Motion | None
+) -> tuple[dict[str, Sensor], Motion]:
+    check_keys("sensors", sensors, saved["sensors"])
+    for name, description in saved["sensors"].items():
+        if description is None and name not in sensors:
+            raise InputError(f"sensor {name!r} is a class of your own: pass it in `sensors`")
+    if saved["motion"] is None and motion is None:
+        raise InputError("the motion model is a class of your own: pass it as `motion`")
+    rebuilt = {
+        name: sensors.get(name) or build(name, each, SENSORS) for name, each in saved["sensors"].items()
+    }
+    return rebuilt, motion or build("motion", saved["motion"], MOTIONS)
+
+
+def unpack_timeline(saved: Mapping[str, Any], rig: Rig) -> Timeline:
+    """Kernels trust the shapes of their arrays, so each is checked."""
+    count, empty = saved["n_scans"], rig.empty_state()
+    scans = [Scan(*(saved[f"scan{index}.{key}"] for key in Scan._fields)) for index in range(count)]
+    states = []
+    for index in range(count + 1):
+        parts = {key: saved[f"state{index}.{key}"] for key in State._fields if key != "estimates"}
+        estimates = Estimates(*(saved[f"state{index}.{key}"] for key in Estimates._fields))
+        states.append(State(estimates=estimates, **parts))
+        for array, like in zip((parts["tracks"], *estimates), (empty.tracks, *empty.estimates), strict=True):
+            if (array.dtype, array.shape) != (like.dtype, (len(parts["tracks"]), *like.shape[1:])):
+                raise InputError("its tracks do not fit these sensors and this motion model")
+    for scan in scans:
+        size, width = len(scan.rows), len(rig.sensors[scan.sensor].noise_std)
+        shapes = (scan.measurements.shape, scan.noises.shape, scan.scores.shape)
+        if shapes != ((size, width), (size, width, width), (size,)) or len(scan.classes) not in (0, 2 * size):
+            raise InputError("its scans do not fit these sensors")
+    return Timeline(states, scans, int(saved["last_id"]))

@@ -1,0 +1,62 @@
+"""The caller's arguments as a checked `Scan`."""
+
+from typing import Any
+
+import numpy as np
+
+from mot_assoc.arrays import Floats, Ints, as_floats, as_rows, as_vector
+from mot_assoc.association.distances import cholesky_factors
+from mot_assoc.errors import InputError
+from mot_assoc.fusion.poses import IDENTITY, as_pose
+from mot_assoc.fusion.sensors import Sensor
+from mot_assoc.lifecycle.report import NO_AREA, NOT_FINITE, UNCONFIRMED
+
+LARGEST = 1e30
+
+
+def checked_measurements(
+    sensor: Sensor, measurements: Any, covariance: Any, scores: Any
+) -> tuple[Floats, Floats, Floats, Ints, Ints]:
+    """The usable rows with their noises, scores and places, and a reason for every row, should it get no id."""
+    values = as_rows(measurements, "measurements", len(sensor.noise_std))
+    reasons = np.full(len(values), UNCONFIRMED)
+    extent = sensor.has_extent(values)
+    if extent is not None:
+        reasons[~extent] = NO_AREA
+    if not np.abs(values).max(initial=0.0) < LARGEST:
+        reasons[~(np.abs(values) < LARGEST).all(axis=1)] = NOT_FINITE
+    if scores is not None:
+        scores = as_vector(scores, "scores", len(values))
+        reasons[~np.isfinite(scores)] = NOT_FINITE
+
+    rows = (reasons == UNCONFIRMED).nonzero()[0]
+    usable = values.take(rows, axis=0)
+    noises = sensor.noise(usable) if covariance is None else _own_noises(covariance, values.shape, rows)
+    if scores is None:
+        return usable, noises, np.full(len(rows), np.nan), rows, reasons
+    wrong = rows[(scores[rows] < 0) | (scores[rows] > 1)]
+    if len(wrong):
+        raise InputError(f"scores must be probabilities, from 0 to 1; row {wrong[0]} is {scores[wrong[0]]}")
+    return usable, noises, scores[rows], rows, reasons
+
+
+def _own_noises(covariance: Any, shape: tuple[int, ...], rows: Ints) -> Floats:
+    matrices, (count, width) = as_floats(covariance, "covariance"), shape
+    if matrices.shape == (count, width, width):  # that of a skipped row does not matter
+        given, matrices = matrices, np.tile(np.eye(width), (count, 1, 1))
+        matrices[rows] = given[rows]
+    cholesky_factors(matrices, count, width, "covariance")
+    return np.broadcast_to(matrices, (count, width, width))[rows] if count else np.empty((0, width, width))
+
+
+def sensor_pose(sensor: Sensor, pose: Any) -> Floats:
+    return np.asarray(sensor.mounting if pose is None else as_pose(pose, "pose") @ sensor.mounting)
+
+
+def sensor_velocity(velocity: Any) -> Floats:
+    if velocity is None:
+        return IDENTITY[0, :0]
+    values = as_floats(velocity, "velocity")
+    if values.shape not in ((2,), (3,)) or not np.isfinite(values).all():
+        raise InputError(f"velocity must be 2 or 3 finite numbers; got {values.tolist()}")
+    return np.append(values, 0.0)[:3]

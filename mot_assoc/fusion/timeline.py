@@ -1,0 +1,128 @@
+"""The recent scans in time order, so that a late one can be put in its place.
+
+A late scan rewinds to the state before it, and all later scans run again. The estimates are then those of
+in-order arrival. Ids are not: a track may now start or be confirmed at another moment, so the ids already
+reported are handed to the tracks that took the same measurements.
+"""
+
+from bisect import bisect_right
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mot_assoc.arrays import Records
+from mot_assoc.fusion.records import Scan, State
+from mot_assoc.fusion.step import Rig, step
+from mot_assoc.lifecycle.life import BORN, LOST, NO_EVENT, NO_ID, RECOVERED, REMOVED, TIME_TOLERANCE
+from mot_assoc.motion.models import Estimates
+
+
+@dataclass
+class Timeline:
+    """`states[k]` is the state before `scans[k]`, and the last state is the present."""
+
+    states: list[State]
+    scans: list[Scan] = field(default_factory=list)
+    last_id: int = 0
+
+    def is_too_late(self, rig: Rig, time: float) -> bool:
+        return time < self.states[-1].time - rig.settings.max_delay_seconds - TIME_TOLERANCE
+
+    def add(self, rig: Rig, scan: Scan) -> State:
+        """The present, with `taken` and `detection` referring to this scan. An error changes nothing."""
+        place = bisect_right(self.scans, scan.time, key=lambda each: each.time)
+        states, last_id = [self.states[place]], self.last_id
+        for each in (scan, *self.scans[place:]):
+            state, last_id = step(rig, states[-1], each, last_id)
+            states.append(state)
+        present = states[-1]
+        if place < len(self.scans):
+            last_id = _keep_reported_ids(self.states[place:], states, self.last_id)
+            present = _as_seen_from(states[1], present, self.states[-1])
+
+        self.scans.insert(place, scan)
+        self.states[place:], self.last_id = states, last_id
+        while self.is_too_late(rig, self.scans[0].time):
+            del self.scans[0], self.states[0]
+        return present
+
+
+def _keep_reported_ids(old: list[State], new: list[State], last_id: int) -> int:
+    """Renumber the new states in place. Both lists start with the same state; `new[1]` is the late scan's."""
+    start = old[0].tracks
+    settled = set(start["serial"][_claimed_ids(start) != NO_ID].tolist())
+    reported = _ids_by_serial(old[1:], settled)
+    if not reported and not _ids_by_serial(new[1:], settled):
+        return last_id
+
+    shared = Counter({(serial, serial): 1 for serial in start["serial"].tolist() if serial in reported})
+    for before, after in zip(old[1:], new[2:], strict=True):
+        both = (before.taken >= 0) & (after.taken >= 0)
+        serials = (state.tracks["serial"][state.taken[both]].tolist() for state in (before, after))
+        shared.update(
+            pair for pair in zip(*serials, strict=True) if pair[0] in reported and pair[1] not in settled
+        )
+    ids: dict[int, int] = {}
+    for (was, now), _ in shared.most_common():
+        if was in reported and now not in ids:
+            ids[now] = reported.pop(was)
+    for serial in _ids_by_serial(new[1:], settled):
+        if serial not in ids:
+            ids[serial] = last_id = last_id + 1
+
+    for state in new[1:]:
+        tracks = state.tracks
+        rows = np.flatnonzero(np.isin(tracks["serial"], list(ids)))
+        tracks["promised"][rows] = [ids[serial] for serial in tracks["serial"][rows].tolist()]
+        confirmed = rows[tracks["life"]["id"][rows] != NO_ID]
+        tracks["life"]["id"][confirmed] = tracks["promised"][confirmed]
+    return last_id
+
+
+def _claimed_ids(tracks: Records) -> Records:
+    return np.asarray(np.maximum(tracks["life"]["id"], tracks["promised"]))
+
+
+def _ids_by_serial(states: list[State], settled: set[int]) -> dict[int, int]:
+    ids: dict[int, int] = {}
+    for state in states:
+        claimed = _claimed_ids(state.tracks)
+        ids.update(
+            zip(
+                state.tracks["serial"][claimed != NO_ID].tolist(),
+                claimed[claimed != NO_ID].tolist(),
+                strict=True,
+            )
+        )
+    return {serial: track_id for serial, track_id in ids.items() if serial not in settled}
+
+
+def _as_seen_from(late: State, present: State, former: State) -> State:
+    """The present for the caller: detections refer to the late scan, and events to the former present."""
+    living = np.flatnonzero(present.tracks["life"]["event"] != REMOVED)
+    tracks, before = present.tracks.take(living), former.tracks["life"]
+    known = np.flatnonzero((before["id"] != NO_ID) & (before["event"] != REMOVED))
+    was_missed = dict(zip(before["id"][known].tolist(), (before["misses"][known] > 0).tolist(), strict=True))
+    changes = {(False, True): LOST, (True, False): RECOVERED}
+    tracks["life"]["event"] = [
+        changes.get((was_missed[track_id], misses > 0), NO_EVENT) if track_id in was_missed else BORN
+        for track_id, misses in zip(
+            tracks["life"]["id"].tolist(), tracks["life"]["misses"].tolist(), strict=True
+        )
+    ]
+
+    row_of = {serial: row for row, serial in enumerate(tracks["serial"].tolist())}
+    serials = late.tracks["serial"].tolist()
+    taken = np.array(
+        [row_of.get(serials[row], -1) if row >= 0 else -1 for row in late.taken.tolist()], np.int64
+    )
+    tracks["detection"] = -1
+    tracks["detection"][taken[taken >= 0]] = np.flatnonzero(taken >= 0)
+
+    gone = known[~np.isin(before["id"][known], _claimed_ids(tracks))]
+    removed = former.tracks.take(gone)
+    removed["life"]["event"] = REMOVED
+    parts = zip(present.estimates, former.estimates, strict=True)
+    estimates = Estimates(*(np.concatenate([now[living], then[gone]]) for now, then in parts))
+    return present._replace(tracks=np.concatenate([tracks, removed]), estimates=estimates, taken=taken)

@@ -1,0 +1,193 @@
+"""`FusionTracker`: timestamped scans in, tracks in world coordinates out."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mot_assoc.arrays import Ints, as_timestamp
+from mot_assoc.checks import check_keys
+from mot_assoc.errors import InputError, choose
+from mot_assoc.files import PathLike
+from mot_assoc.fusion import saving
+from mot_assoc.fusion.boxes import BoxSensor
+from mot_assoc.fusion.records import MAX_SENSORS, Scan, State
+from mot_assoc.fusion.result import FusionTracks
+from mot_assoc.fusion.scans import checked_measurements, sensor_pose, sensor_velocity
+from mot_assoc.fusion.sensors import Sensor
+from mot_assoc.fusion.settings import FusionSettings
+from mot_assoc.fusion.step import Rig, predict, step
+from mot_assoc.fusion.timeline import Timeline
+from mot_assoc.lifecycle.classes import ClassRules
+from mot_assoc.lifecycle.life import NO_EVENT, NO_ID, REMOVED
+from mot_assoc.lifecycle.report import TOO_LATE
+from mot_assoc.lifecycle.storage import load_state, save_state
+from mot_assoc.motion.models import MOTIONS, Motion
+
+_NOTHING = np.empty(0, np.int64)
+
+
+class FusionTracker:
+    """Follows objects in the world, in 3D if any sensor sees height. Keywords are `FusionSettings`' fields."""
+
+    refused_scans: int
+    """How many scans came too late to be used."""
+
+    def __init__(
+        self, sensors: Mapping[str, Sensor], *, motion: Motion | str = "constant_velocity", **settings: Any
+    ) -> None:
+        if not isinstance(sensors, Mapping) or not 0 < len(sensors) <= MAX_SENSORS:
+            raise InputError(f"sensors must be a dict of 1 to {MAX_SENSORS} sensors by name")
+        for name, sensor in sensors.items():
+            if not (isinstance(name, str) and isinstance(sensor, Sensor)):
+                raise InputError(f"sensor {name!r} must be a Sensor, named by a string; got {sensor!r}")
+        check_keys("the settings", settings, [each.name for each in fields(FusionSettings)])
+        motion = motion if isinstance(motion, Motion) else choose("motion", motion, MOTIONS)()
+        dims = max(sensor.dimensions for sensor in sensors.values())
+        self._rig = Rig(tuple(sensors.values()), motion, FusionSettings(**settings), dims)
+        self._names, self._numbers = tuple(sensors), {name: number for number, name in enumerate(sensors)}
+        self._classes = ClassRules(self.settings.class_matching, self.settings.class_groups)
+        self.reset()
+
+    @property
+    def settings(self) -> FusionSettings:
+        return self._rig.settings
+
+    @property
+    def sensors(self) -> dict[str, Sensor]:
+        return dict(zip(self._names, self._rig.sensors, strict=True))
+
+    def reset(self) -> None:
+        """Forget all tracks. Ids start at 1 again."""
+        self._timeline, self._n_measurements, self.refused_scans = Timeline([self._rig.empty_state()]), 0, 0
+
+    def update(
+        self,
+        sensor: str,
+        measurements: ArrayLike,
+        scores: ArrayLike | None = None,
+        classes: ArrayLike | None = None,
+        *,
+        timestamp: float,
+        pose: ArrayLike | None = None,
+        velocity: ArrayLike | None = None,
+        covariance: ArrayLike | None = None,
+    ) -> FusionTracks:
+        """Take in one scan, and give the tracks at the newest time so far. If this raises, nothing changed.
+
+        Args:
+            sensor: Its name.
+            measurements: A row for each detection, in the sensor's frame.
+            scores: The probability that each is real.
+            classes: An integer for each.
+            timestamp: Seconds. A scan may come late by up to `max_delay_seconds`.
+            pose: The platform in the world: (x, y, yaw), (x, y, z, yaw) or a matrix.
+            velocity: The sensor's own, in the world, for range rates. By default it follows from the poses.
+            covariance: In place of the sensor's noise: one matrix, or one for each row.
+        """
+        number = choose("the sensor", sensor, self._numbers)
+        device = self._rig.sensors[number]
+        try:
+            values, noises, odds, rows, reasons = checked_measurements(
+                device, measurements, covariance, scores
+            )
+            labels = _NOTHING
+            if classes is not None:
+                labels = (
+                    self._classes.labels_and_groups(classes, len(reasons)).reshape(2, -1)[:, rows].ravel()
+                )
+            place = sensor_pose(device, pose), sensor_velocity(velocity)
+            scan = Scan(
+                number,
+                as_timestamp(timestamp),
+                *place,
+                values,
+                noises,
+                odds,
+                labels,
+                rows,
+                self._n_measurements,
+            )
+            if self._timeline.is_too_late(self._rig, scan.time):
+                self.refused_scans += 1
+                return self._report(
+                    self._predicted(self._timeline.states[-1].time), rows, np.full_like(reasons, TOO_LATE)
+                )
+            state = self._timeline.add(self._rig, scan)
+        except InputError as error:
+            raise InputError(f"sensor {sensor!r}: {error}") from None
+        self._n_measurements += len(rows)
+        return self._report(state, rows, reasons)
+
+    def predict(self, timestamp: float) -> FusionTracks:
+        """The tracks at any time from `max_delay_seconds` ago onwards. It changes nothing."""
+        return self._report(self._predicted(as_timestamp(timestamp)), _NOTHING, _NOTHING)
+
+    def warmup(self) -> Self:
+        """Compile, or load, all code now, so that no live scan waits for it. It changes nothing."""
+        box = [[0, 0, 0, 1, 1, 1, 0]]
+        FusionTracker({"any": BoxSensor(metric="iou_3d")}).update("any", box, timestamp=0)
+        return self
+
+    def save(self, path: PathLike) -> None:
+        """Write the whole state to one file. `FusionTracker.load` continues exactly from here."""
+        counts = {"n_measurements": self._n_measurements, "refused_scans": self.refused_scans}
+        save_state(path, "FusionTracker", saving.pack(self._names, self._rig, self._timeline) | counts)
+
+    @classmethod
+    def load(
+        cls, path: PathLike, *, sensors: Mapping[str, Sensor] | None = None, motion: Motion | None = None
+    ) -> Self:
+        """A file holds no code, so a sensor or motion model of your own must be given again."""
+        saved = load_state(path, "FusionTracker")
+        try:
+            all_sensors, model = saving.unpack_rig(saved, sensors or {}, motion)
+            tracker = cls(all_sensors, motion=model, **saved["settings"])
+            tracker._timeline = saving.unpack_timeline(saved, tracker._rig)
+            tracker._n_measurements, tracker.refused_scans = (
+                int(saved["n_measurements"]),
+                int(saved["refused_scans"]),
+            )
+        except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
+            raise InputError(f"{path} cannot be restored: {error}") from None
+        return tracker
+
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)
+
+    def _predicted(self, time: float) -> State:
+        earlier = [state for state in self._timeline.states if state.time <= time]
+        if not earlier:
+            raise InputError(
+                f"timestamp {time} is too far back; the history starts at {self._timeline.states[0].time}"
+            )
+        tracks, estimates, dt = predict(self._rig, earlier[-1], time)
+        tracks = tracks.copy()
+        tracks["life"]["event"], tracks["detection"] = NO_EVENT, -1
+        tracks["yaw"]["value"] += dt * tracks["yaw"]["velocity"]
+        return earlier[-1]._replace(time=time, tracks=tracks, estimates=estimates, taken=_NOTHING)
+
+    def _report(self, state: State, inputs: Ints, reasons: Ints) -> FusionTracks:
+        life = state.tracks["life"]
+        ids = life["id"]
+        shown = (ids != NO_ID) & (life["event"] != REMOVED)
+        if not self.settings.report_predicted:
+            shown &= life["misses"] == 0
+        rows, claims = shown.nonzero()[0], -reasons
+        if len(state.taken) and len(ids):
+            theirs = ids[state.taken]
+            tracked = (state.taken >= 0) & (theirs != NO_ID)
+            claims[inputs[tracked]] = theirs[tracked]
+        indices = np.concatenate([ids[rows], rows, claims])
+        return FusionTracks(
+            state.tracks,
+            indices,
+            len(rows),
+            state.time,
+            state.estimates,
+            inputs,
+            (self._rig.dims, self._names),
+        )
