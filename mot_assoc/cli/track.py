@@ -21,8 +21,16 @@ def track_command(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for <sequence>.txt.")],
     solver: Annotated[str | None, typer.Option(metavar="NAME", help="auto, munkres or greedy.")] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="Settings, as TOML.")] = None,
+    offline: Annotated[bool, typer.Option("--offline", help="For recorded video: use hindsight.")] = False,
     frame_rate: Annotated[
         float | None, typer.Option(metavar="FPS", help="Default: from seqinfo.ini, or else 30.")
+    ] = None,
+    embeddings: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="Appearance vectors: a .npy file, or a folder of them."),
+    ] = None,
+    camera_motion: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="An affine transform per frame: a file or a folder.")
     ] = None,
 ) -> None:
     """Track detections in MOTChallenge format, and print the scores where there is ground truth."""
@@ -32,10 +40,21 @@ def track_command(
 
         settings = Settings.load(config) if config else Settings()
         settings = replace(settings, solver=solver or settings.solver)
-        protected = (config,) if config else ()
-        run = track(path, out, settings, frame_rate=frame_rate, protected=protected, progress=report)
+        run = track(
+            path,
+            out,
+            settings,
+            offline=offline,
+            frame_rate=frame_rate,
+            embeddings=embeddings,
+            camera_motion=camera_motion,
+            protected=(config,) if config else (),
+            progress=report,
+        )
     if run.files:
         print(f"Wrote {len(run.files)} result file{'s' * (len(run.files) > 1)} to {out}", file=sys.stderr)
+    if offline and run.scores:
+        print("Offline: these scores use later frames, so compare them only with other offline results.")
     _show(run)
 
 

@@ -21,7 +21,7 @@ from mot_assoc.tracking.settings import Settings
 CUT_SECONDS = 0.2  # a longer gap is decided again
 
 
-def track_offline(recording: Recording, settings: Settings) -> Floats:
+def with_hindsight(recording: Recording, settings: Settings) -> Floats:
     """Rows of `frame, id, left, top, width, height, score`."""
     model, rate = SimpleNamespace(**DEFAULTS | dict(settings.model)), settings.frame_rate
     online = replay(recording, settings)
@@ -54,7 +54,7 @@ def track_offline(recording: Recording, settings: Settings) -> Floats:
         online.scene, model, is_first, (frames - frames.min()) / rate, states[source], noise
     )
     corners = smoothed[:, :2] + _pan(online, recording, frames) - smoothed[:, 2:] / 2
-    ids = np.cumsum(is_first)
+    ids = np.cumsum(is_first, dtype=np.int64)
     result = np.column_stack([frames, ids, corners, smoothed[:, 2:], recording.scores[rows[source]]])
     is_last = np.roll(is_first, -1)
     tails = _tails(online, ids[is_last], rows[source[is_last]])
