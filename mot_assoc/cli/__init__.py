@@ -19,6 +19,8 @@ app.command("track")(track_command)
 app.command("tune")(tune_command)
 app.command("eval")(eval_command)
 app.command("assign")(assign_command)
+fuse = typer.Typer(no_args_is_help=True, help="Fuse several sensors into tracks in world coordinates.")
+app.add_typer(fuse, name="fuse")
 
 
 @app.callback()

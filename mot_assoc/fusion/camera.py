@@ -15,7 +15,7 @@ NEAREST_DEPTH = 0.1
 # How far the outline of an object of unknown size and heading may be off, as shares of its width and height.
 UNKNOWN_WIDTH, UNKNOWN_HEIGHT = 0.5, 0.2
 _CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
-_WIDER, _TALLER = np.outer(*[(-0.5, 0, 0.5, 0)] * 2), np.outer(*[(0, -0.5, 0, 0.5)] * 2)
+_WIDER, _TALLER = (np.outer(edges, edges) for edges in ((-0.5, 0.0, 0.5, 0.0), (0.0, -0.5, 0.0, 0.5)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ IDENTITY = np.eye(4)
 
 
 def as_pose(pose: ArrayLike | None, name: str) -> Floats:
-    """From (x, y, yaw), (x, y, z, yaw), or a homogeneous matrix in 2D or 3D, whose last row may be left out."""
+    """From (x, y, yaw), (x, y, z, yaw), or a homogeneous 2D or 3D matrix, whose last row may be left out."""
     if pose is None:
         return IDENTITY
     values, matrix = as_floats(pose, name), np.eye(4)

@@ -17,7 +17,7 @@ LARGEST = 1e30
 def checked_measurements(
     sensor: Sensor, measurements: Any, covariance: Any, scores: Any
 ) -> tuple[Floats, Floats, Floats, Ints, Ints]:
-    """The usable rows with their noises, scores and places, and a reason for every row, should it get no id."""
+    """The usable rows with their noises, scores and places, and every row's reason, should it get no id."""
     values = as_rows(measurements, "measurements", len(sensor.noise_std))
     reasons = np.full(len(values), UNCONFIRMED)
     extent = sensor.has_extent(values)

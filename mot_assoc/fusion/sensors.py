@@ -174,4 +174,4 @@ class RadarSensor(Sensor):
 
     def locate(self, measurements: Floats, rotation: Floats) -> Floats:
         bearings = measurements[:, 1]
-        return measurements[:, :1] * np.column_stack([np.cos(bearings), np.sin(bearings)])
+        return np.asarray(measurements[:, :1] * np.column_stack([np.cos(bearings), np.sin(bearings)]))

@@ -138,9 +138,8 @@ def _associate(
     rows, cols, costs, residuals = pairs
     odds = sensor.pair_odds(bodies, expected.measurements, scan.measurements, rows, cols)
     if odds is not None:
-        rows, cols, costs, residuals = (
-            each[np.isfinite(odds)] for each in (rows, cols, costs - odds, residuals)
-        )
+        kept = np.isfinite(odds)
+        rows, cols, costs, residuals = rows[kept], cols[kept], (costs - odds)[kept], residuals[kept]
     chosen = choose_pairs(rows, cols, costs, len(tracks), count, METHODS[rig.settings.solver])
     return rows[chosen], cols[chosen], residuals.take(chosen, axis=0)
 

@@ -19,7 +19,7 @@ from mot_assoc.fusion.result import FusionTracks
 from mot_assoc.fusion.scans import checked_measurements, sensor_pose, sensor_velocity
 from mot_assoc.fusion.sensors import Sensor
 from mot_assoc.fusion.settings import FusionSettings
-from mot_assoc.fusion.step import Rig, predict, step
+from mot_assoc.fusion.step import Rig, predict
 from mot_assoc.fusion.timeline import Timeline
 from mot_assoc.lifecycle.classes import ClassRules
 from mot_assoc.lifecycle.life import NO_EVENT, NO_ID, REMOVED
@@ -31,7 +31,7 @@ _NOTHING = np.empty(0, np.int64)
 
 
 class FusionTracker:
-    """Follows objects in the world, in 3D if any sensor sees height. Keywords are `FusionSettings`' fields."""
+    """Follows objects in the world, in 3D if any sensor sees height. Keywords: see `FusionSettings`."""
 
     refused_scans: int
     """How many scans came too late to be used."""
