@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mot_assoc.association.api import pair_costs as pair_costs
     from mot_assoc.errors import InputError as InputError
     from mot_assoc.fusion.tracker import FusionTracker as FusionTracker
+    from mot_assoc.metrics.gospa import gospa as gospa
     from mot_assoc.pipeline.evaluation import evaluate as evaluate
     from mot_assoc.pipeline.run import track_offline as track_offline
     from mot_assoc.tracking.result import Tracks as Tracks
@@ -32,6 +33,7 @@ _HOMES = {
     "pair_costs": "association.api",
     "InputError": "errors",
     "FusionTracker": "fusion.tracker",
+    "gospa": "metrics.gospa",
     "evaluate": "pipeline.evaluation",
     "track_offline": "pipeline.run",
     "Tracks": "tracking.result",

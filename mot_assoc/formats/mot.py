@@ -2,8 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from os import PathLike as OsPathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +11,7 @@ from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, atomic_path
 from mot_assoc.formats.digits import LARGEST_WRITTEN, format_rows
 from mot_assoc.formats.source import Source
-from mot_assoc.formats.table import Column, Table, as_table, read_table
+from mot_assoc.formats.table import Column, Table, open_table
 
 RESULT_DECIMALS = 4
 MAX_BOXES_PER_FRAME = 20_000
@@ -57,9 +55,10 @@ class Tracks:
 
 def load_table(data: Any, name: str) -> Table:
     """A file or an array, checked to have the MOTChallenge columns."""
-    if isinstance(data, str | OsPathLike):
-        data = Source(Path(data))
-    table = read_table(data) if isinstance(data, Source) else as_table(data, name)
+    return checked_table(open_table(data, name))
+
+
+def checked_table(table: Table) -> Table:
     _check_header(table)
     if len(table) == 0:
         return Table(table.name, [np.empty(0, np.int64)] * (HEIGHT + 1))
@@ -82,10 +81,13 @@ def detections_in(table: Table) -> Detections:
 
 def tracks_in(table: Table) -> Tracks:
     """The boxes of a truth or result table, where no frame may hold an id twice."""
-    frames, boxes, order = _boxes_by_frame(table)
+    return identified(table, *_boxes_by_frame(table))
+
+
+def identified(table: Table, frames: Ints, boxes: Floats, order: Ints) -> Tracks:
     ids, labels = table.labels(ID, "the id")
     tracks = Tracks(frames, boxes, ids[order], labels, order)
-    _check_unique_ids(table, tracks)
+    check_unique_ids(table, tracks)
     return tracks
 
 
@@ -100,11 +102,16 @@ def write_results(path: PathLike, rows: Any) -> None:
         scratch.write_bytes(format_rows(values, RESULT_DECIMALS, b",-1,-1,-1\n"))
 
 
-def _boxes_by_frame(table: Table) -> tuple[Ints, Floats, Ints]:
+def frames_in_order(table: Table) -> tuple[Ints, Ints]:
+    """The frames, ascending, and the row that each came from."""
     frames = table.whole_numbers(FRAME, "the frame")
     table.require(frames >= 0, FRAME, "the frame must not be negative")
     order = np.argsort(frames, kind="stable")
-    frames = frames[order]
+    return frames[order], order
+
+
+def _boxes_by_frame(table: Table) -> tuple[Ints, Floats, Ints]:
+    frames, order = frames_in_order(table)
     crowded = np.flatnonzero(frames[MAX_BOXES_PER_FRAME:] == frames[:-MAX_BOXES_PER_FRAME])
     if len(crowded):
         raise InputError(
@@ -117,7 +124,7 @@ def _boxes_by_frame(table: Table) -> tuple[Ints, Floats, Ints]:
     return frames, boxes, order
 
 
-def _check_unique_ids(table: Table, tracks: Tracks) -> None:
+def check_unique_ids(table: Table, tracks: Tracks) -> None:
     frame_ranks = np.cumsum(np.diff(tracks.frames, prepend=0) > 0)
     keys = frame_ranks * len(tracks.labels) + tracks.ids
     ascending = np.sort(keys)

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from os import PathLike
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -89,6 +91,13 @@ class Table:
     def numbers_or_nan(self, column: int) -> Column:
         values = self.columns[column]
         return np.ascontiguousarray(values if _is_numeric(values) else pd.to_numeric(values, errors="coerce"))
+
+
+def open_table(data: Any, name: str) -> Table:
+    """A file, or an array that errors will call `name`."""
+    if isinstance(data, str | PathLike):
+        data = Source(Path(data))
+    return read_table(data) if isinstance(data, Source) else as_table(data, name)
 
 
 def read_table(source: Source, *, has_header: bool | None = None) -> Table:

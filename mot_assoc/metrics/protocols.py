@@ -42,6 +42,9 @@ PROTOCOLS = {
 }
 
 
+WORLD = Protocol("world")
+
+
 def guess_protocol(names: str, classes: Ints, n_frames: int) -> Protocol:
     """The rules for truth with classes: by the benchmark that `names` mentions, or else by what it holds."""
     if named := re.search(r"MOT(16|17|20)(?!\d)", names.upper()):
@@ -56,7 +59,12 @@ def apply_rules(comparison: Comparison, scored: Bools, distractors: Bools) -> Co
     """Keep the `scored` truth, and the results that are not matched to one of the `distractors`."""
     counted = np.ones(len(comparison.results), bool)
     if distractors.any():
-        close = comparison.pairs_reaching(DISTRACTOR_OVERLAP)
-        chosen = heaviest_matching(close, len(counted))[distractors]
-        counted[close.cols[chosen[chosen >= 0]]] = False
+        closest = closest_results(comparison)[distractors]
+        counted[closest[closest >= 0]] = False
     return comparison.only(scored, counted)
+
+
+def closest_results(comparison: Comparison) -> Ints:
+    """For each entry of the truth, the result that lies on it, whatever their ids; or -1."""
+    close = comparison.pairs_reaching(DISTRACTOR_OVERLAP)
+    return np.asarray(np.append(close.cols, -1)[heaviest_matching(close, len(comparison.results))])

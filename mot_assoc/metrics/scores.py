@@ -12,6 +12,7 @@ from mot_assoc.metrics.comparison import Comparison
 from mot_assoc.metrics.hota import hota_fields, tally_hota
 from mot_assoc.metrics.identity import identity_ratios, tally_identity
 from mot_assoc.metrics.links import find_links
+from mot_assoc.metrics.measure import Measure
 from mot_assoc.metrics.protocols import Protocol
 from mot_assoc.metrics.tally import Fields, Tally
 
@@ -22,6 +23,7 @@ class SequenceScore:
 
     tally: Tally
     protocol: Protocol
+    measure: Measure
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,9 +66,10 @@ def combine(sequences: Mapping[str, SequenceScore]) -> Scores:
         raise InputError("there is no sequence to score")
     tallies = [score.tally for score in sequences.values()]
     protocols = dict.fromkeys(score.protocol for score in sequences.values())
+    measures = dict.fromkeys(score.measure for score in sequences.values() if score.measure != Measure())
     return Scores(
         protocol="+".join(protocol.name for protocol in protocols),
-        rules=tuple(protocol.describe() for protocol in protocols),
+        rules=(*(rule.describe() for rule in protocols), *(rule.describe() for rule in measures)),
         combined=_fields({name: sum(tally[name] for tally in tallies) for name in tallies[0]}),
         sequences={name: _sequence_fields(score.tally) for name, score in sequences.items()},
     )

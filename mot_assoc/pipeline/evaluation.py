@@ -11,16 +11,19 @@ import numpy as np
 
 from mot_assoc.arrays import Bools, Ints
 from mot_assoc.errors import InputError, choose
-from mot_assoc.formats import mot
+from mot_assoc.formats import kitti, mot, world
 from mot_assoc.formats.sequences import Sequence, find_tables, find_truth, is_single_file
-from mot_assoc.formats.table import Table
-from mot_assoc.metrics.boxes import compare_boxes
-from mot_assoc.metrics.comparison import Side
+from mot_assoc.formats.table import Table, open_table
+from mot_assoc.metrics.kitti import KITTI_CLASSES
+from mot_assoc.metrics.measure import Measure
+from mot_assoc.pipeline.kitti_truth import KittiTruth, kitti_truth
+from mot_assoc.metrics.comparison import Comparison, Side
 from mot_assoc.metrics.protocols import (
     FIRST_CLASS,
     LAST_CLASS,
     PEDESTRIAN,
     PROTOCOLS,
+    WORLD,
     Protocol,
     apply_rules,
     guess_protocol,
@@ -31,7 +34,7 @@ from mot_assoc.pipeline.workers import raise_failures, run_each
 __all__ = ["Scores", "SequenceScore", "Truth", "combine", "evaluate", "load_truth", "score"]
 
 _UNNAMED = "sequence"
-_CHOICES: dict[str, Protocol | None] = {"auto": None, **PROTOCOLS}
+_CHOICES: dict[str, Protocol | None] = {"auto": None, **PROTOCOLS, "KITTI": KITTI_CLASSES["car"]}
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,22 @@ class Truth:
     distractors: Bools
     protocol: Protocol
     length: int | None
+    measure: Measure
+
+    def compare(self, table: Table) -> tuple[Comparison, int]:
+        """What counts of both sides, and the number of frames."""
+        true, found = self.tracks, _tracks_in(table, self.measure)
+        if self.protocol is not WORLD:  # there, frames may be times, and the truth may well start later
+            _check_numbering(table, found.frames, true.frames)
+        _check_length(table, found, self.length)
+        widths = [side.boxes.shape[1] for side in (true, found) if len(side.boxes)]
+        if len(set(widths)) > 1:
+            raise InputError(f"{table.name} has {widths[1]} coordinates, but the truth has {widths[0]}")
+        comparison = self.measure.compare(
+            Side(true.frames, true.ids), true.boxes, Side(found.frames, found.ids), found.boxes
+        )
+        n_frames = self.length or max(_frames_spanned(true.frames), _frames_spanned(found.frames))
+        return apply_rules(comparison, self.scored, self.distractors), n_frames
 
 
 def evaluate(
@@ -51,6 +70,9 @@ def evaluate(
     *,
     protocol: str = "auto",
     sequences: str | None = "*",
+    classes: str | None = None,
+    metric: str = "iou",
+    threshold: float | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Scores:
     """HOTA, CLEAR and Identity, for each sequence and combined.
@@ -58,27 +80,58 @@ def evaluate(
     Each side is a path (file, folder or zip), an array or DataFrame with the columns of the MOTChallenge
     files, or a dict of files or arrays by sequence name. `protocol` names the ground-truth rules,
     `sequences` is a glob that picks sequences by name, and `progress` is called with `(done, total)`.
+
+    `classes` is "car" (the default) or "pedestrian", for KITTI. The `metric` "euclidean" takes rows of
+    `frame, id, x, y[, z]`, and "iou_3d" rows of `frame, id, x, y, z, length, width, height, yaw`.
+    `threshold` is the least IoU of a match for CLEAR and Identity (0.5), or its largest distance.
     """
     choose("protocol", protocol, _CHOICES)
+    measure = Measure.checked(metric, threshold)
     truths = _selected(_truths_by_name(truth), sequences or "*")
     outputs = _results_by_name(results, list(truths))
 
     def score_one(name: str) -> SequenceScore:
-        return score(load_truth(truths[name], protocol, name), outputs[name], name)
+        return score(load_truth(truths[name], protocol, name, classes, measure), outputs[name], name)
 
     scores, failures = run_each(score_one, list(truths), progress)
     raise_failures(failures)
     return combine(scores)
 
 
-def load_truth(data: Any, protocol: str = "auto", name: str = _UNNAMED) -> Truth:
+def load_truth(data: Any, protocol: str = "auto", name: str = _UNNAMED, classes: str | None = None, measure: Measure | None = None) -> Truth | KittiTruth:
     """Read the truth of a `Sequence`, one file or one array, and settle its rules."""
     rules, length = choose("protocol", protocol, _CHOICES), None
     if isinstance(data, Sequence):
         if data.truth is None:
             raise InputError(f"{data.name} has no ground truth")
         data, length, name = data.truth, data.length, f"{data.name} {data.title}"
-    table = mot.load_table(data, _label("truth", name))
+    table, measure = open_table(data, _label("truth", name)), measure or Measure()
+    if protocol == "KITTI" or (rules is None and (kitti.has_labels(table) or (classes and not len(table)))):
+        return kitti_truth(table, choose("classes", str(classes or "car").lower(), KITTI_CLASSES), measure)
+    if classes is not None:
+        raise InputError(f"classes chooses among KITTI's, but {table.name} is not read as KITTI labels")
+    if measure.metric == "iou":
+        return _mot_truth(mot.checked_table(table), rules, name, length, measure)
+    if rules is not None:
+        raise InputError(f"protocol {protocol} is for image boxes, not for the metric {measure.metric}")
+    tracks = _tracks_in(table, measure)
+    return Truth(tracks, np.ones(len(table), bool), np.zeros(len(table), bool), WORLD, length, measure)
+
+
+def score(truth: Truth | KittiTruth, results: Any, name: str = _UNNAMED) -> SequenceScore:
+    """Score one file, or one array, whose rows are of the same kind as the truth's."""
+    comparison, n_frames = truth.compare(open_table(results, _label("results", name)))
+    tally = tally_all(comparison, n_frames, truth.measure.least_similarity)
+    return SequenceScore(tally, truth.protocol, truth.measure)
+
+
+def _tracks_in(table: Table, measure: Measure) -> mot.Tracks:
+    if measure.metric == "iou":
+        return mot.tracks_in(mot.checked_table(table))
+    return world.points_in(table) if measure.metric == "euclidean" else world.boxes_in(table)
+
+
+def _mot_truth(table: Table, rules: Protocol | None, name: str, length: int | None, measure: Measure) -> Truth:
     tracks = mot.tracks_in(table)
     _check_length(table, tracks, length)
 
@@ -86,7 +139,7 @@ def load_truth(data: Any, protocol: str = "auto", name: str = _UNNAMED) -> Truth
     if len(table.columns) > mot.CONSIDER:
         considered = table.whole_numbers(mot.CONSIDER, "the truth's consider flag")[tracks.order] != 0
     if not (rules.has_classes if rules else _seems_to_have_classes(table)):
-        return Truth(tracks, considered, np.zeros_like(considered), PROTOCOLS["MOT15"], length)
+        return Truth(tracks, considered, np.zeros_like(considered), PROTOCOLS["MOT15"], length, measure)
 
     classes = _classes(table)[tracks.order]
     scored = considered & (classes == PEDESTRIAN)
@@ -96,21 +149,7 @@ def load_truth(data: Any, protocol: str = "auto", name: str = _UNNAMED) -> Truth
         )
     rules = rules or guess_protocol(name, classes, int(np.count_nonzero(np.diff(tracks.frames))) + 1)
     is_distractor = np.isin(np.arange(LAST_CLASS + 1), rules.distractor_classes)
-    return Truth(tracks, scored, is_distractor[classes], rules, length)
-
-
-def score(truth: Truth, results: Any, name: str = _UNNAMED) -> SequenceScore:
-    """Score one file, or one array with rows of `frame, id, left, top, width, height, ...`."""
-    table = mot.load_table(results, _label("results", name))
-    true, found = truth.tracks, mot.tracks_in(table)
-    _check_numbering(table, found.frames, true.frames)
-    _check_length(table, found, truth.length)
-    comparison = compare_boxes(
-        Side(true.frames, true.ids), true.boxes, Side(found.frames, found.ids), found.boxes
-    )
-    comparison = apply_rules(comparison, truth.scored, truth.distractors)
-    n_frames = truth.length or max(_frames_spanned(true.frames), _frames_spanned(found.frames))
-    return SequenceScore(tally_all(comparison, n_frames), truth.protocol)
+    return Truth(tracks, scored, is_distractor[classes], rules, length, measure)
 
 
 def _truths_by_name(truth: Any) -> dict[str, Any]:
