@@ -111,7 +111,7 @@ def _wrapped(angle: float) -> float:
 @in_place_kernel
 def _set_window(window: Floats, centre: Floats, covariance: Floats, angles: int, gate: float) -> None:
     """The box around the gate's ellipse. Two ellipses can only add up to a hit where their boxes touch."""
-    observed = len(covariance)
+    observed = len(window) // 2  # the covariance of a box goes on to its shape
     for axis in range(observed):
         middle, reach = centre[axis], math.sqrt(gate * max(covariance[axis, axis], 0.0))
         if angles >> axis & 1:

@@ -46,7 +46,11 @@ def _own_noises(covariance: Any, shape: tuple[int, ...], rows: Ints) -> Floats:
         given, matrices = matrices, np.tile(np.eye(width), (count, 1, 1))
         matrices[rows] = given[rows]
     cholesky_factors(matrices, count, width, "covariance")
-    return np.broadcast_to(matrices, (count, width, width))[rows] if count else np.empty((0, width, width))
+    return (
+        np.broadcast_to(matrices, (count, width, width)).take(rows, 0)
+        if count
+        else np.empty((0, width, width))
+    )
 
 
 def sensor_pose(sensor: Sensor, pose: Any) -> Floats:

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -49,6 +49,7 @@ class Sensor(ABC):
 
     widths: ClassVar[tuple[int, ...]] = ()  # the numbers of columns that it can have; empty: any
     angles: ClassVar[tuple[int, ...]] = ()  # the columns that wrap around
+    iterations: ClassVar[int] = 0  # how often the update of a young track is linearised again
 
     def __post_init__(self) -> None:
         deviations = as_floats(self.noise_std, "noise_std")
@@ -139,6 +140,11 @@ class Sensor(ABC):
         return np.diag(np.square(self.noise_std))[None]
 
 
+@cache
+def _selection(rows: int, cols: int) -> Floats:
+    return np.eye(rows, cols)[None]
+
+
 @dataclass(frozen=True, eq=False)
 class PointSensor(Sensor):
     """Rows of x, y, or of x, y, z."""
@@ -156,7 +162,7 @@ class PointSensor(Sensor):
         return measurements[:, : self.dimensions]
 
     def linearise(self, bodies: Bodies) -> tuple[Floats, Floats]:
-        return self.measure(bodies), np.eye(self.dimensions, 2 * bodies.positions.shape[1])[None]
+        return self.measure(bodies), _selection(self.dimensions, 2 * bodies.positions.shape[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,6 +171,7 @@ class RadarSensor(Sensor):
 
     widths: ClassVar[tuple[int, ...]] = (2, 3)
     angles: ClassVar[tuple[int, ...]] = (1,)
+    iterations: ClassVar[int] = 3
 
     def measure(self, bodies: Bodies) -> Floats:
         (x, y), (speed_x, speed_y) = bodies.positions.T[:2], bodies.velocities.T[:2]

@@ -18,6 +18,7 @@ from mot_assoc.motion.models import Estimates, Motion
 
 VAGUE = 1e3  # a new track's prior, in units of its measurement's noise
 UNMEASURED_HEIGHT_STD = 2.0
+YOUNG_HITS = 5
 _UNTURNED = IDENTITY[:3, :3]
 _NO_NOISES, _NO_SHAPES = np.empty((0, 0, 0)), np.empty((0, 0))
 _SHAPE_VALUES = np.array([TRACK.fields[name][1] // 8 for name in SHAPE])  # type: ignore[index]
@@ -47,6 +48,13 @@ def step(rig: Rig, state: State, scan: Scan, last_id: int) -> tuple[State, int]:
     expected = _expect(sensor, bodies)
 
     rows, cols, residuals = _associate(rig, tracks, estimates, bodies, expected, scan)
+    if sensor.iterations:
+        young = np.flatnonzero(tracks["life"]["hits"][rows] < YOUNG_HITS)
+        if len(young):
+            prior = Estimates(*(each[rows[young]] for each in estimates))
+            residuals[young], expected.jacobians[rows[young]] = _relinearised(
+                rig, prior, bodies.shapes[rows[young]], scan, cols[young], paths[scan.sensor, 4:]
+            )
     _update(rig, estimates, expected, rows, residuals, scan.noises.take(cols, axis=0))
     taken, n_new = np.full(len(scan.measurements), -1), 0
     taken[cols] = rows
@@ -153,13 +161,38 @@ def _update(
     rig.motion.update(estimates, rows, residuals, expected.jacobians.take(rows, axis=0, mode="clip"), noises)
 
 
+def _residuals(sensor: Sensor, measurements: Floats, expected: Expectation) -> Floats:
+    residuals = measurements[:, : expected.measurements.shape[1]] - expected.measurements
+    for column in sensor.angles:
+        residuals[:, column] = (residuals[:, column] + math.pi) % (2 * math.pi) - math.pi
+    return residuals
+
+
+def _relinearised(
+    rig: Rig, prior: Estimates, shapes: Floats, scan: Scan, cols: Ints, velocity: Floats
+) -> tuple[Floats, Floats]:
+    """Residuals and Jacobians as of the updated state, for a prior too vague to linearise at."""
+    sensor, guess, used = rig.sensors[scan.sensor], prior, 2 * rig.dims
+    for remaining in range(sensor.iterations, -1, -1):
+        expected = _expect(sensor, _as_bodies(rig, guess, shapes, scan.pose, velocity))
+        # y = z - h(guess) + H (guess - prior)
+        shift = expected.jacobians @ (guess.means - prior.means)[:, :used, None]
+        residuals = _residuals(sensor, scan.measurements[cols], expected) + shift[:, :, 0]
+        if remaining:
+            guess = Estimates(*(each.copy() for each in prior))
+            _update(rig, guess, expected, np.arange(len(cols)), residuals, scan.noises[cols])
+    return residuals, expected.jacobians
+
+
 def _start(rig: Rig, scan: Scan, cols: Ints, velocity: Floats) -> tuple[Ints, Estimates]:
     """A vague track where each measurement points, updated with it. Returns those that could be placed."""
     sensor, dims = rig.sensors[scan.sensor], rig.dims
     measurements, local = scan.measurements[cols], np.zeros((len(cols), 3))
     located = np.asarray(sensor.locate(measurements, scan.pose[:3, :3]))
     local[:, : located.shape[1]] = located
-    spread = np.full(dims, VAGUE * max(sensor.noise_std))
+    deviations = np.sqrt(scan.noises[cols].max(axis=0).diagonal())
+    deviations[list(sensor.angles)] *= np.nan_to_num(np.abs(local)).max()  # an angle's error grows with range
+    spread = np.full(dims, VAGUE * deviations.max())
     spread[sensor.dimensions :] = UNMEASURED_HEIGHT_STD
     estimates = rig.motion.start(
         (local @ scan.pose[:3, :3].T + scan.pose[:3, 3])[:, :dims], np.diag(spread**2)
@@ -168,9 +201,7 @@ def _start(rig: Rig, scan: Scan, cols: Ints, velocity: Floats) -> tuple[Ints, Es
     expected = _expect(
         sensor, _as_bodies(rig, estimates, np.full((len(cols), 4), np.nan), scan.pose, velocity)
     )
-    residuals = measurements[:, : expected.measurements.shape[1]] - expected.measurements
-    for column in sensor.angles:
-        residuals[:, column] = (residuals[:, column] + math.pi) % (2 * math.pi) - math.pi
+    residuals = _residuals(sensor, measurements, expected)
     _update(rig, estimates, expected, np.arange(len(cols)), residuals, scan.noises[cols])
     placed = np.isfinite(estimates.means).all(axis=1)
     return cols[placed], Estimates(*(each[placed] for each in estimates))

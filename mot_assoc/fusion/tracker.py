@@ -14,6 +14,7 @@ from mot_assoc.errors import InputError, choose
 from mot_assoc.files import PathLike
 from mot_assoc.fusion import saving
 from mot_assoc.fusion.boxes import BoxSensor
+from mot_assoc.fusion.listing import report_indices
 from mot_assoc.fusion.records import MAX_SENSORS, Scan, State
 from mot_assoc.fusion.result import FusionTracks
 from mot_assoc.fusion.scans import checked_measurements, sensor_pose, sensor_velocity
@@ -22,7 +23,7 @@ from mot_assoc.fusion.settings import FusionSettings
 from mot_assoc.fusion.step import Rig, predict
 from mot_assoc.fusion.timeline import Timeline
 from mot_assoc.lifecycle.classes import ClassRules
-from mot_assoc.lifecycle.life import NO_EVENT, NO_ID, REMOVED
+from mot_assoc.lifecycle.life import NO_EVENT
 from mot_assoc.lifecycle.report import TOO_LATE
 from mot_assoc.lifecycle.storage import load_state, save_state
 from mot_assoc.motion.models import MOTIONS, Motion
@@ -171,21 +172,12 @@ class FusionTracker:
         return earlier[-1]._replace(time=time, tracks=tracks, estimates=estimates, taken=_NOTHING)
 
     def _report(self, state: State, inputs: Ints, reasons: Ints) -> FusionTracks:
-        life = state.tracks["life"]
-        ids = life["id"]
-        shown = (ids != NO_ID) & (life["event"] != REMOVED)
-        if not self.settings.report_predicted:
-            shown &= life["misses"] == 0
-        rows, claims = shown.nonzero()[0], -reasons
-        if len(state.taken) and len(ids):
-            theirs = ids[state.taken]
-            tracked = (state.taken >= 0) & (theirs != NO_ID)
-            claims[inputs[tracked]] = theirs[tracked]
-        indices = np.concatenate([ids[rows], rows, claims])
+        predicted = self._rig.settings.report_predicted
+        indices, count = report_indices(state.tracks, state.taken, inputs, reasons, predicted)
         return FusionTracks(
             state.tracks,
             indices,
-            len(rows),
+            count,
             state.time,
             state.estimates,
             inputs,

@@ -6,7 +6,6 @@ deviation by which a quantity changes in one second, and grows with the square r
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
-from math import factorial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ import numpy as np
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.checks import check_number
 from mot_assoc.motion.kalman import correct
+from mot_assoc.motion.polynomial import advance, polynomial_model
 
 
 class Estimates(NamedTuple):
@@ -65,24 +65,10 @@ class _Kinematic(Motion):
     def _shares(self, dims: int) -> Floats:
         return np.array((1.0, 1.0, self.vertical_share**2)[:dims])
 
-    def _polynomial(self, order: int, drift: float, dt: float, dims: int) -> tuple[Floats, Floats]:
-        """F and Q for a constant derivative of this order, which drifts."""
-        size, shares = (order + 1) * dims, self._shares(dims).tolist()
-        transition, noise = np.zeros((size, size)), np.zeros((size, size))
-        for row in range(order + 1):
-            for col in range(order + 1):
-                power = 2 * order + 1 - row - col
-                spread = drift**2 * dt**power / (power * factorial(order - row) * factorial(order - col))
-                step = dt ** (col - row) / factorial(col - row) if col >= row else 0.0
-                for axis in range(dims):
-                    transition[row * dims + axis, col * dims + axis] = step
-                    noise[row * dims + axis, col * dims + axis] = spread * shares[axis]
-        return transition, noise
-
-
-def _propagate(estimates: Estimates, means: Floats, transition: Floats, noise: Floats) -> Estimates:
-    # P = F P F' + Q
-    return Estimates(means, transition @ estimates.covariances @ transition.mT + noise, estimates.extras)
+    def _coast(self, estimates: Estimates, order: int, drift: float, dt: float, dims: int) -> Estimates:
+        means, covariances = estimates.means.copy(), estimates.covariances.copy()
+        advance(means, covariances, *polynomial_model(order, drift, self.vertical_share, float(dt), dims))
+        return Estimates(means, covariances, estimates.extras)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,8 +78,7 @@ class ConstantVelocity(_Kinematic):
     velocity_drift: float = 1.0
 
     def predict(self, estimates: Estimates, dt: float, dims: int) -> Estimates:
-        transition, noise = self._polynomial(1, self.velocity_drift, dt, dims)
-        return _propagate(estimates, estimates.means @ transition.T, transition, noise)
+        return self._coast(estimates, 1, self.velocity_drift, dt, dims)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,8 +94,7 @@ class ConstantAcceleration(_Kinematic):
         )
 
     def predict(self, estimates: Estimates, dt: float, dims: int) -> Estimates:
-        transition, noise = self._polynomial(2, self.acceleration_drift, dt, dims)
-        return _propagate(estimates, estimates.means @ transition.T, transition, noise)
+        return self._coast(estimates, 2, self.acceleration_drift, dt, dims)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,7 +114,8 @@ class ConstantTurnRate(_Kinematic):
     def predict(self, estimates: Estimates, dt: float, dims: int) -> Estimates:
         means, (count, size) = estimates.means, estimates.means.shape
         transition, noise = np.zeros((2, count, size, size))
-        transition[:, :-1, :-1], noise[:, :-1, :-1] = self._polynomial(1, self.velocity_drift, dt, dims)
+        straight = polynomial_model(1, self.velocity_drift, self.vertical_share, float(dt), dims)
+        transition[:, :-1, :-1], noise[:, :-1, :-1] = straight
         transition[:, -1, -1] = 1.0
 
         # As complex numbers: v' = v exp(i a), and p' = p + v dt (exp(i a) - 1) / (i a), for a = rate * dt.
@@ -152,9 +137,9 @@ class ConstantTurnRate(_Kinematic):
         # The rate's drift reaches the velocity and the position as its first and second integrals.
         depth = np.array([2] * dims + [1] * dims + [0])
         weights = self.turn_rate_drift**2 * dt / (depth[:, None] + depth + 1)
-        return _propagate(
-            estimates, moved, transition, noise + weights * by_rate[:, :, None] * by_rate[:, None]
-        )
+        noise += weights * by_rate[:, :, None] * by_rate[:, None]
+        # P = F P F' + Q
+        return Estimates(moved, transition @ estimates.covariances @ transition.mT + noise, estimates.extras)
 
 
 MOTIONS = {
