@@ -1,7 +1,8 @@
 """Other libraries' calls and types."""
 
+from mot_assoc.adapters.filterpy import FilterpyMotion
 from mot_assoc.adapters.opencv import CameraMotionEstimator
-from mot_assoc.adapters.ros import RosTracker
+from mot_assoc.adapters.ros import RosFusionTracker, RosTracker
 from mot_assoc.adapters.rows import BoxmotTracker, SortTracker
 from mot_assoc.adapters.solvers import lapjv, linear_sum_assignment
 from mot_assoc.adapters.supervision import SupervisionTracker
@@ -10,6 +11,8 @@ from mot_assoc.adapters.ultralytics import UltralyticsTracker
 __all__ = [
     "BoxmotTracker",
     "CameraMotionEstimator",
+    "FilterpyMotion",
+    "RosFusionTracker",
     "RosTracker",
     "SortTracker",
     "SupervisionTracker",

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mot_assoc.arrays import Ints
-from mot_assoc.tracking.result import Tracks
+from mot_assoc.lifecycle.report import Report
 from mot_assoc.tracking.tracker import Tracker
 
 
@@ -19,7 +19,7 @@ class Adapter:
         self.tracker.reset()
 
 
-def tracked_rows(tracks: Tracks) -> tuple[Ints, Ints]:
+def tracked_rows(tracks: Report) -> tuple[Ints, Ints]:
     """The input rows that have an id, in input order, and those ids."""
     ids = tracks.detection_ids
     rows = np.flatnonzero(ids > 0)

@@ -1,11 +1,15 @@
-"""ROS 2's `vision_msgs/Detection2DArray` (version 4, from Humble on), in and out."""
+"""ROS 2's `vision_msgs/Detection2DArray` and `Detection3DArray` (version 4, from Humble on), in and out."""
 
 import copy
+import math
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from mot_assoc.adapters.base import Adapter, tracked_rows
+from mot_assoc.errors import InputError, choose
+from mot_assoc.fusion import FusionTracker, FusionTracks, PointSensor, Sensor
+from mot_assoc.lifecycle.report import Report
 from mot_assoc.lifecycle.votes import NO_CLASS
 
 
@@ -13,20 +17,59 @@ class RosTracker(Adapter):
     """`class_groups` holds class ids as the messages spell them, such as [["car", "truck"]]."""
 
     def __init__(self, *, class_groups: Iterable[Iterable[str | int]] = (), **settings: Any) -> None:
-        groups = [[_label(str(name)) for name in group] for group in class_groups]
-        super().__init__(class_groups=groups, **settings)
+        super().__init__(class_groups=_groups(class_groups), **settings)
 
     def update(self, message: Any, **options: Any) -> Any:
         """A message with the detections that have an `id`. The time is the header's, unless that is unset."""
-        detections, stamp = message.detections, message.header.stamp
-        options.setdefault("timestamp", stamp.sec + 1e-9 * stamp.nanosec or None)
-        boxes, best = [_corners(each.bbox) for each in detections], [_best(each) for each in detections]
-        scores, labels = [score for score, _ in best], [label for _, label in best]
-        rows, ids = tracked_rows(self.tracker.update(boxes, scores, labels, **options))
-        tracked = [copy.copy(detections[row]) for row in rows]
-        for detection, track_id in zip(tracked, ids, strict=True):
-            detection.id = str(track_id)
-        return type(message)(header=message.header, detections=tracked)
+        options.setdefault("timestamp", _seconds(message) or None)
+        boxes = [_corners(each.bbox) for each in message.detections]
+        return _with_ids(message, self.tracker.update(boxes, *_scores_and_labels(message, 1.0), **options))
+
+
+class RosFusionTracker:
+    """A `FusionTracker` for `Detection3DArray`. After each update, `tracks` holds its result."""
+
+    def __init__(
+        self,
+        sensors: Mapping[str, Sensor],
+        *,
+        class_groups: Iterable[Iterable[str | int]] = (),
+        **settings: Any,
+    ) -> None:
+        self.tracker = FusionTracker(sensors, class_groups=_groups(class_groups), **settings)
+        self.tracks: FusionTracks | None = None
+
+    def update(self, sensor: str, message: Any, **options: Any) -> Any:
+        """A message with the detections that have an `id`. `options` go to `FusionTracker.update`."""
+        device = choose("the sensor", sensor, self.tracker.sensors)
+        if not isinstance(device, PointSensor):
+            raise InputError(f"sensor {sensor!r} must be a BoxSensor or a PointSensor to take 3D detections")
+        options.setdefault("timestamp", _seconds(message))
+        rows = [_upright_box(each.bbox)[: len(device.noise_std)] for each in message.detections]
+        self.tracks = self.tracker.update(sensor, rows, *_scores_and_labels(message, 0.5), **options)
+        return _with_ids(message, self.tracks)
+
+    def reset(self) -> None:
+        self.tracker.reset()
+        self.tracks = None
+
+
+def _with_ids(message: Any, tracks: Report) -> Any:
+    rows, ids = tracked_rows(tracks)
+    tracked = [copy.copy(message.detections[row]) for row in rows]
+    for detection, track_id in zip(tracked, ids, strict=True):
+        detection.id = str(track_id)
+    return type(message)(header=message.header, detections=tracked)
+
+
+def _seconds(message: Any) -> float:
+    return float(message.header.stamp.sec + 1e-9 * message.header.stamp.nanosec)
+
+
+def _upright_box(box: Any) -> tuple[float, ...]:
+    centre, turn, size = box.center.position, box.center.orientation, box.size
+    yaw = math.atan2(2 * (turn.w * turn.z + turn.x * turn.y), turn.w**2 + turn.x**2 - turn.y**2 - turn.z**2)
+    return centre.x, centre.y, centre.z, size.x, size.y, size.z, yaw
 
 
 def _corners(box: Any) -> tuple[float, float, float, float]:
@@ -34,10 +77,18 @@ def _corners(box: Any) -> tuple[float, float, float, float]:
     return x - box.size_x / 2, y - box.size_y / 2, x + box.size_x / 2, y + box.size_y / 2
 
 
-def _best(detection: Any) -> tuple[float, int]:
-    """The score and label of the likeliest hypothesis."""
-    hypotheses = [result.hypothesis for result in detection.results]
-    return max(((each.score, _label(each.class_id)) for each in hypotheses), default=(1.0, NO_CLASS))
+def _scores_and_labels(message: Any, unscored: float) -> tuple[list[float], list[int]]:
+    """Of each detection's likeliest hypothesis."""
+    hypotheses = ([result.hypothesis for result in detection.results] for detection in message.detections)
+    best = [
+        max(((one.score, _label(one.class_id)) for one in each), default=(unscored, NO_CLASS))
+        for each in hypotheses
+    ]
+    return [score for score, _ in best], [label for _, label in best]
+
+
+def _groups(class_groups: Iterable[Iterable[str | int]]) -> list[list[int]]:
+    return [[_label(str(name)) for name in group] for group in class_groups]
 
 
 def _label(class_id: str) -> int:
