@@ -7,6 +7,7 @@ import typer
 
 from mot_assoc.cli.assign import assign_command
 from mot_assoc.cli.evaluate import eval_command
+from mot_assoc.cli.fuse_log import fuse_log_command
 from mot_assoc.cli.track import demo_command, track_command
 from mot_assoc.cli.tune import tune_command
 from mot_assoc.errors import InputError, MissingExtraError
@@ -20,6 +21,7 @@ app.command("tune")(tune_command)
 app.command("eval")(eval_command)
 app.command("assign")(assign_command)
 fuse = typer.Typer(no_args_is_help=True, help="Fuse several sensors into tracks in world coordinates.")
+fuse.command("log")(fuse_log_command)
 app.add_typer(fuse, name="fuse")
 
 

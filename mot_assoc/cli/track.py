@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mot_assoc.cli.fuse_log import fusion_demo
 from mot_assoc.cli.output import print_scores, progress
 
 if TYPE_CHECKING:
@@ -63,8 +64,12 @@ def demo_command(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep the sequence and its result here.")
     ] = None,
+    fusion: Annotated[bool, typer.Option("--fusion", help="Fuse a simulated lidar and radar.")] = False,
 ) -> None:
     """Track and score a simulated sequence. It needs no download."""
+    if fusion:
+        fusion_demo(seed, out)
+        return
     with progress("Tracking a simulated sequence") as report, tempfile.TemporaryDirectory() as scratch:
         from mot_assoc.pipeline.run import track
         from mot_assoc.pipeline.simulation import simulate
