@@ -120,7 +120,7 @@ def _as_seen_from(late: State, present: State, former: State) -> State:
     tracks["detection"] = -1
     tracks["detection"][taken[taken >= 0]] = np.flatnonzero(taken >= 0)
 
-    gone = known[~np.isin(before["id"][known], _claimed_ids(tracks))]
+    gone = known[~np.isin(before["id"][known], tracks["life"]["id"])]
     removed = former.tracks.take(gone)
     removed["life"]["event"] = REMOVED
     parts = zip(present.estimates, former.estimates, strict=True)

@@ -1,0 +1,106 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mot_assoc.pipeline.rig_simulation import matched_errors, simulate_rig
+
+RIG = '[settings]\nmin_hits = 1\n[sensors.lidar]\ntype = "point"\nlog = "log.csv"\nnoise_std = [0.1, 0.1]\n'
+LOG = "time,x,y\n0,1,2\n"
+
+
+@pytest.fixture
+def fuse(command, tmp_path):
+    def run(log=LOG, rig=RIG, out="out.csv", poses=""):
+        for name, text in (("log.csv", log), ("rig.toml", rig), ("poses.csv", poses)):
+            (tmp_path / name).write_text(text)
+        status, _, messages = command("fuse", "log", tmp_path / "rig.toml", "--out", tmp_path / out)
+        return (None if status else pd.read_csv(tmp_path / out, keep_default_na=False)), messages
+
+    return run
+
+
+def test_the_simulated_example(command, sample, tmp_path):
+    folder = shutil.copytree(sample.parent / "drive", tmp_path / "drive")
+    assert command("fuse", "log", folder / "rig.toml", "--out", tmp_path / "out.csv")[0] == 0
+    truth, tracks = simulate_rig(tmp_path / "again", 4, 3.0, 1), pd.read_csv(tmp_path / "out.csv")
+    pd.testing.assert_frame_equal(truth, pd.read_csv(folder / "truth.csv"))
+    errors = matched_errors(truth, tracks)
+    assert tracks["id"].nunique() == 4
+    assert len(errors) > 0.85 * len(truth)
+    assert (np.sqrt((errors**2).mean(axis=0)) < (0.2, 0.4, 0.4, 1.5)).all()
+
+
+def test_the_demo(command, tmp_path):
+    status, table, _ = command("demo", "--fusion", "--out", tmp_path)
+    assert (status, table.split()[-8:-6]) == (0, ["simulated-drive-0", "10"])
+    assert (tmp_path / "simulated-drive-0/tracks.csv").is_file()
+
+
+def test_columns_go_by_name_and_rows_by_time(fuse):
+    tracks, messages = fuse(
+        "Y;Note;Class;TIME;x;score\n2;a;car;1700000000,25;1;0,9\n2;b;car;1700000000;1;0,9\n"
+    )
+    assert tracks[["time", "id", "x", "y", "class", "sensors"]].to_numpy().tolist() == [
+        [time, 1, 1, 2, "car", "lidar"] for time in (1700000000, 1700000000.25)
+    ]
+    assert "unused column 'Note'" in messages
+
+
+def test_a_bare_time_is_an_empty_scan_and_nan_is_skipped(fuse):
+    tracks, messages = fuse("time,x,y,class\n0,1,2,3\n0,nan,2,3\n0.5,,,\n5\n")
+    assert tracks[["time", "class"]].to_numpy().tolist() == [[0, 3], [0.5, 3]]
+    assert "skipped 1 row(s): not finite" in messages
+
+
+def test_a_log_without_rows_gives_a_header(fuse):
+    tracks, _ = fuse("time,x,y\n")
+    assert (len(tracks), list(tracks)[:6]) == (0, ["time", "id", "x", "y", "vx", "vy"])
+
+
+def test_text_never_becomes_a_formula(fuse):
+    tracks, _ = fuse("time,x,y,class\n0,-1,2,=1+1\n", RIG.replace("lidar", '"@a"'))
+    assert tracks[["x", "class", "sensors"]].to_numpy().tolist() == [[-1, "'=1+1", "'@a"]]
+
+
+def test_boxes_and_class_groups(fuse):
+    rig = '[settings]\nmin_hits = 1\nclass_groups = [["car", "van"]]\n[sensors.a]\ntype = "box"\nlog = "log.csv"'
+    tracks, _ = fuse(
+        "time,x,y,z,length,width,height,yaw,class\n0,1,2,3,4,2,1,0,van\n0.1,1,2,3,4,2,1,0,car\n", rig
+    )
+    assert tracks[["id", "z", "length"]].to_numpy().tolist() == [[1, 3, 4]] * 2
+
+
+def test_poses_are_interpolated_the_short_way_round(fuse):
+    rig, poses = 'poses = "poses.csv"\n' + RIG, "time,x,y,yaw\n1,20,0,-3.1\n-1,0,0,3.1\n"
+    assert fuse(rig=rig, poses=poses)[0][["x", "y"]].to_numpy().tolist() == [[9, -2]]
+    assert "covers the times -1.0 to 1.0" in fuse("time,x,y\n2,1,2\n", rig, poses=poses)[1]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"log": ""}, "log.csv is empty"),
+        ({"log": "time,x\n0,1\n"}, "log.csv, line 1: no column named y"),
+        ({"log": "time,x,y,X\n0,1,2,3\n"}, "line 1: two columns are named x"),
+        ({"log": LOG + "1,abc,2\n"}, "line 3: x must be a number"),
+        ({"log": LOG + "1,2\n"}, "line 3: y must be a number"),
+        ({"log": LOG + "1,2,3,4\n"}, "line 3: more values"),
+        ({"log": LOG + "noon,2,3\n"}, "line 3: time must be"),
+        ({"log": "time,x,y,score\n0,1,2,90\n"}, "line 2: score must be from 0 to 1"),
+        ({"rig": ""}, "names no sensor"),
+        ({"rig": "sensors = 3"}, "sensors must be a table"),
+        ({"rig": RIG.replace("settings", "setings")}, "did you mean 'settings'"),
+        ({"rig": RIG.replace("min_hits", "min_hit")}, "did you mean 'min_hits'"),
+        ({"rig": RIG.replace("noise_std", "noise_sd")}, "did you mean 'noise_std'"),
+        ({"rig": RIG + "[motion]\nvelocity_drif = 1"}, "did you mean 'velocity_drift'"),
+        ({"rig": RIG.replace("log.csv", "gone.csv")}, "rig.toml: the log of sensor 'lidar'"),
+        ({"out": "log.csv"}, "is an input"),
+        ({"out": "rig.toml"}, "is an input"),
+    ],
+)
+def test_bad_input_names_its_place_and_writes_nothing(fuse, change, cause, tmp_path):
+    tracks, messages = fuse(**change)
+    assert tracks is None and cause in messages
+    assert not (tmp_path / "out.csv").exists()
