@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mot_assoc.errors import InputError as InputError
     from mot_assoc.fusion.tracker import FusionTracker as FusionTracker
     from mot_assoc.metrics.gospa import gospa as gospa
+    from mot_assoc.pipeline.accumulator import Accumulator as Accumulator
     from mot_assoc.pipeline.evaluation import evaluate as evaluate
     from mot_assoc.pipeline.run import track_offline as track_offline
     from mot_assoc.tracking.result import Tracks as Tracks
@@ -34,6 +35,7 @@ _HOMES = {
     "InputError": "errors",
     "FusionTracker": "fusion.tracker",
     "gospa": "metrics.gospa",
+    "Accumulator": "pipeline.accumulator",
     "evaluate": "pipeline.evaluation",
     "track_offline": "pipeline.run",
     "Tracks": "tracking.result",

@@ -1,6 +1,7 @@
 """The one place where functions are compiled."""
 
 import hashlib
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -22,7 +23,7 @@ def kernel(function: F, **options: Any) -> F:
     """Compile on first call, release the GIL while running, and keep the machine code on disk."""
     # numba checks only a function's own file, so a cached caller would keep an outdated callee.
     function.__qualname__ += "_" + _digest_of_sources(function.__module__.split(".")[1])
-    for_python = numba.njit(function, nogil=True, **_OPTIONS, **options)
+    for_python = numba.njit(function, nogil=True, pipeline_class=_Announced, **_OPTIONS, **options)
     with suppress(RuntimeError):  # no writable cache folder: compile in every process
         for_python.enable_caching()
 
@@ -41,6 +42,19 @@ def kernel(function: F, **options: Any) -> F:
 def in_place_kernel(function: F) -> F:
     """Neither allocates nor returns arrays, and so skips reference counting. It is inlined."""
     return kernel(function, _nrt=False, forceinline=True)
+
+
+class _Announced(Compiler):  # type: ignore[misc]
+    """numba makes one only for code that is not in its cache."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        _announce_once()
+
+
+@cache
+def _announce_once() -> None:
+    logging.getLogger("mot_assoc").warning("mot-assoc is compiling. This happens on first use, and is kept.")
 
 
 class _LinkOnly(Compiler):  # type: ignore[misc]

@@ -1,6 +1,7 @@
 """Other libraries' calls and types."""
 
 from mot_assoc.adapters.filterpy import FilterpyMotion
+from mot_assoc.adapters.motmetrics import motmetrics_solver, to_motmetrics
 from mot_assoc.adapters.opencv import CameraMotionEstimator
 from mot_assoc.adapters.ros import RosFusionTracker, RosTracker
 from mot_assoc.adapters.rows import BoxmotTracker, SortTracker
@@ -19,4 +20,6 @@ __all__ = [
     "UltralyticsTracker",
     "lapjv",
     "linear_sum_assignment",
+    "motmetrics_solver",
+    "to_motmetrics",
 ]

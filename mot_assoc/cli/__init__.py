@@ -9,22 +9,26 @@ from mot_assoc.cli.assign import assign_command
 from mot_assoc.cli.evaluate import eval_command
 from mot_assoc.cli.fuse_kitti import kitti_command
 from mot_assoc.cli.fuse_log import fuse_log_command
+from mot_assoc.cli.render import render_command
 from mot_assoc.cli.track import demo_command, track_command
 from mot_assoc.cli.tune import tune_command
 from mot_assoc.errors import InputError, MissingExtraError
 
 _INTERRUPTED = 130
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 app.command("demo")(demo_command)
 app.command("track")(track_command)
 app.command("tune")(tune_command)
 app.command("eval")(eval_command)
+app.command("render")(render_command)
 app.command("assign")(assign_command)
 fuse = typer.Typer(no_args_is_help=True, help="Fuse several sensors into tracks in world coordinates.")
 fuse.command("log")(fuse_log_command)
-app.add_typer(fuse, name="fuse")
 fuse.command("kitti")(kitti_command)
+app.add_typer(fuse, name="fuse")
 
 
 @app.callback()

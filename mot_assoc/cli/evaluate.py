@@ -1,39 +1,111 @@
 """`mot-assoc eval`."""
 
 import json
+import os
+import sys
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mot_assoc.cli.output import print_scores, progress
+from mot_assoc.cli.options import Scheduler
+from mot_assoc.cli.output import print_scores, print_side_by_side, progress
+from mot_assoc.errors import InputError, choose
+
+if TYPE_CHECKING:
+    from mot_assoc.metrics.scores import Scores
 
 
 def eval_command(
     truth: Annotated[Path, typer.Argument(help="Ground truth: a file, a folder or a zip.")],
-    results: Annotated[Path, typer.Argument(help="A result file, or a folder or zip of <sequence>.txt.")],
+    results: Annotated[
+        list[Path], typer.Argument(help="For each tracker: a file, or a folder or zip of them.")
+    ],
     protocol: Annotated[
-        str, typer.Option(metavar="NAME", help="Ground-truth rules: auto, MOT15, MOT16, MOT17, MOT20 or KITTI.")
+        str, typer.Option(metavar="NAME", help="auto, MOT15, MOT16, MOT17, MOT20 or KITTI.")
     ] = "auto",
     sequences: Annotated[
-        str, typer.Option(metavar="GLOB", help="Score only these sequences, such as '*-FRCNN'.")
+        str, typer.Option(metavar="GLOB", help="Score only these, such as '*-FRCNN'.")
     ] = "*",
     classes: Annotated[
-        str | None, typer.Option(metavar="NAME", help="For KITTI: car (the default) or pedestrian.")
+        str | None, typer.Option(metavar="NAME", help="all, one class, or several with commas.")
     ] = None,
     metric: Annotated[str, typer.Option(metavar="NAME", help="iou, iou_3d or euclidean.")] = "iou",
     threshold: Annotated[
         float | None,
-        typer.Option(metavar="VALUE", help="The least IoU of a match (default 0.5), or its largest distance."),
+        typer.Option(metavar="VALUE", help="The least IoU of a match (0.5), or its largest distance."),
     ] = None,
+    backend: Annotated[
+        str, typer.Option(metavar="NAME", help="Who counts: native or motmetrics.")
+    ] = "native",
     as_json: Annotated[bool, typer.Option("--json", help="Print every field as JSON.")] = False,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every field as CSV.")] = None,
+    events: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every error as CSV.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page to explore.")] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Score results against ground truth: HOTA, CLEAR and Identity, as TrackEval does."""
-    with progress("Scoring") as report:
-        from mot_assoc.pipeline.evaluation import evaluate
+    by_motmetrics = choose("--backend", backend, {"native": False, "motmetrics": True})
+    if by_motmetrics and (events or report):
+        raise InputError("--events and --report explain the native backend's counts; leave out --backend")
+    with progress("Scoring") as on_progress:
+        from mot_assoc.pipeline import exports
+        from mot_assoc.pipeline.evaluation import PartlyScoredError, evaluate
 
-        scores = evaluate(truth, results, protocol=protocol, sequences=sequences, classes=classes, metric=metric, threshold=threshold, progress=report)
+        exports.check_outputs([truth, *results], [path for path in (csv, events, report) if path])
+        run = partial(
+            evaluate,
+            protocol=protocol,
+            sequences=sequences,
+            classes=classes,
+            metric=metric,
+            threshold=threshold,
+        )
+        trackers, keep = {}, by_motmetrics or bool(events or report)
+        try:
+            for name, path in _by_name(results).items():
+                trackers[name] = run(truth, path, events=keep, scheduler=scheduler, progress=on_progress)
+        except PartlyScoredError as error:
+            if not (as_json or by_motmetrics):
+                print_scores(error.scores, combined=False)  # a total of some would pass for that of all
+            raise
+    if by_motmetrics:
+        from mot_assoc.adapters.motmetrics import rescore_with_motmetrics
+
+        trackers = {name: rescore_with_motmetrics(scores) for name, scores in trackers.items()}
+    _print(trackers, as_json)
+    for target, write in (
+        (csv, exports.write_fields),
+        (events, exports.write_events),
+        (report, _write_report),
+    ):
+        if target:
+            write(target, trackers)
+            print(f"Wrote {target}", file=sys.stderr)
+
+
+def _by_name(results: list[Path]) -> dict[str, Path]:
+    """Each tracker goes by its file or folder, or by its whole path where those are alike."""
+    short = {Path(os.path.normpath(path.absolute())).name: path for path in results}
+    return short if len(short) == len(results) else {str(path): path for path in results}
+
+
+def _print(trackers: dict[str, "Scores"], as_json: bool) -> None:
+    first, *others = trackers.values()
     if as_json:
-        print(json.dumps(scores.as_dict()))
+        print(
+            json.dumps(
+                {name: each.as_dict() for name, each in trackers.items()} if others else first.as_dict()
+            )
+        )
+    elif others:
+        print_side_by_side(trackers)
     else:
-        print_scores(scores)
+        print_scores(first)
+
+
+def _write_report(path: Path, trackers: dict[str, "Scores"]) -> None:
+    from mot_assoc.viz.report import write_report
+
+    write_report(path, trackers)

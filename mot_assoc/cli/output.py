@@ -7,10 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from rich.cells import cell_len
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-
 if TYPE_CHECKING:
     from mot_assoc.metrics.scores import Scores
     from mot_assoc.metrics.tally import Fields
@@ -20,18 +16,42 @@ _COUNTS = {"FP": "CLR_FP", "FN": "CLR_FN", "IDSW": "IDSW"}
 _GAP = "  "
 
 
-def print_scores(scores: "Scores") -> None:
-    """The main figures of each sequence, their combination, and the rules behind them."""
-    rows = [[name, *_figures(fields)] for name, fields in scores.sequences.items()]
-    if len(rows) > 1:
-        rows.append(["COMBINED", *_figures(scores.combined)])
-    print_table(["Sequence", *_PERCENTAGES, *_COUNTS], rows)
-    for rules in scores.rules:
-        print(textwrap.fill(rules, _screen_width()))
+def print_scores(scores: "Scores", combined: bool = True) -> None:
+    """The main figures of each sequence and class, their combination, and the rules behind them."""
+    rows = list(scores.sequences.items())
+    if combined:
+        rows += [(f"class {name}", part.combined) for name, part in scores.classes.items()]
+        rows += [("COMBINED", scores.combined)] * (len(rows) > 1)
+    _print_figures("Sequence", rows, scores.rules)
+
+
+def print_side_by_side(trackers: dict[str, "Scores"]) -> None:
+    rows = []
+    for tracker, scores in trackers.items():
+        rows += [(f"{tracker}, class {name}", part.combined) for name, part in scores.classes.items()]
+        rows.append((tracker, scores.combined))
+    _print_figures("Tracker", rows, scores.rules)
+
+
+def _print_figures(title: str, rows: list[tuple[str, "Fields"]], rules: tuple[str, ...]) -> None:
+    ratios = [name for name in _PERCENTAGES if name in rows[0][1]]
+    cells = [
+        [
+            name,
+            *(f"{100 * fields[key]:.2f}" for key in ratios),
+            *(str(fields[key]) for key in _COUNTS.values()),
+        ]
+        for name, fields in rows
+    ]
+    print_table([title, *ratios, *_COUNTS], cells)
+    for rule in rules:
+        print(textwrap.fill(rule, _screen_width()))
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:
     """Names on the left and figures on the right. Nothing is cut: a long name gets a line of its own."""
+    from rich.cells import cell_len
+
     lines = [[printable(cell) for cell in line] for line in (header, *rows)]
     name_width, *widths = (max(map(cell_len, column)) for column in zip(*lines, strict=True))
     if sys.stdout.isatty():  # a pipe gets one line for each row, whatever its length
@@ -48,6 +68,9 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
 @contextmanager
 def progress(description: str) -> Iterator[Callable[[int, int], None]]:
     """A bar on stderr, if that is a terminal. Yields the function to call with `(done, total)`."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
     console = Console(stderr=True)
     label = TextColumn("{task.description}", markup=False)
     columns = (label, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
@@ -55,11 +78,6 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
     with Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=hidden) as bar:
         task = bar.add_task(description, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
-
-
-def _figures(fields: "Fields") -> list[str]:
-    percentages = [f"{100 * fields[name]:.2f}" for name in _PERCENTAGES]
-    return percentages + [str(fields[name]) for name in _COUNTS.values()]
 
 
 def printable(text: str) -> str:

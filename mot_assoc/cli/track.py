@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mot_assoc.cli.fuse_log import fusion_demo
+from mot_assoc.cli.options import Scheduler
 from mot_assoc.cli.output import print_scores, progress
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ def track_command(
     camera_motion: Annotated[
         Path | None, typer.Option(metavar="PATH", help="An affine transform per frame: a file or a folder.")
     ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Track detections in MOTChallenge format, and print the scores where there is ground truth."""
     with progress("Tracking") as report:
@@ -46,6 +48,7 @@ def track_command(
             out,
             settings,
             offline=offline,
+            scheduler=scheduler,
             frame_rate=frame_rate,
             embeddings=embeddings,
             camera_motion=camera_motion,
@@ -85,5 +88,5 @@ def _show(run: "Run") -> None:
     from mot_assoc.pipeline.workers import raise_failures
 
     if run.scores:
-        print_scores(run.scores)
+        print_scores(run.scores, combined=not run.failures)
     raise_failures(run.failures)

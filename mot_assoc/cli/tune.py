@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mot_assoc.cli.options import Scheduler
 from mot_assoc.cli.output import print_table, progress
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ def tune_command(
     ] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="Settings to start from.")] = None,
     offline: Annotated[bool, typer.Option("--offline", help="Fit the offline pass instead.")] = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Fit the tracker's constants to your own sequences. Run it again to resume."""
     with progress("Tuning") as report:
@@ -39,6 +41,7 @@ def tune_command(
             trials=trials,
             hold_out=hold_out,
             offline=offline,
+            scheduler=scheduler,
             protected=protected,
             progress=report,
         )

@@ -91,6 +91,23 @@ def identified(table: Table, frames: Ints, boxes: Floats, order: Ints) -> Tracks
     return tracks
 
 
+def classes_in(table: Table) -> Column:
+    """Column 8 as names, in the table's own order."""
+    if len(table) == 0:
+        return np.empty(0, str)
+    if len(table.columns) <= CLASS:
+        raise table.error(0, f"to score by class, column {CLASS + 1} must hold the class")
+    codes, labels = table.labels(CLASS, "the class")
+    names = np.array([class_name(label) for label in labels.tolist()])
+    table.require(names[codes] != "-1", CLASS, "to score by class, each row needs a class")
+    return np.asarray(names[codes])
+
+
+def class_name(label: object) -> str:
+    """One spelling for a class: without letter case, and 3 for 3.0."""
+    return re.sub(r"^(-?\d+)\.0$", r"\1", str(label).strip().lower())
+
+
 def write_results(path: PathLike, rows: Any) -> None:
     """Write rows of `frame, id, left, top, width, height, score` in the ten-column submission format."""
     values = as_rows(rows, "results", SCORE + 1)

@@ -6,11 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from mot_assoc.arrays import Bools, Floats
 from mot_assoc.errors import InputError
-from mot_assoc.files import PathLike, atomic_path
 from mot_assoc.formats.source import Source
 from mot_assoc.formats.table import Column, Table, read_table
 
@@ -73,14 +71,6 @@ def read_pose_log(path: Path) -> PoseLog:
     poses = np.asfortranarray(poses[first])  # interpolation would copy a strided column on every call
     poses[:, 3] = np.unwrap(poses[:, 3])
     return PoseLog(path, times, poses)
-
-
-def write_csv(path: PathLike, rows: pd.DataFrame) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    texts = rows.select_dtypes(exclude="number")
-    safe = {name: texts[name].replace(r"^(\s*[=+@-])", r"'\1", regex=True) for name in texts.columns}
-    with atomic_path(path) as scratch:
-        rows.assign(**safe).to_csv(scratch, index=False, lineterminator="\n")
 
 
 def _read_named(path: Path, needed: Sequence[str], optional: Sequence[str]) -> tuple[Table, dict[str, int]]:

@@ -77,6 +77,14 @@ def find_tables(path: PathLike) -> dict[str, Source]:
     return dict(sorted(tables))
 
 
+def files_read_from(path: Path) -> list[Path]:
+    """Every file on disk that scoring may read, given this path as truth or as results."""
+    if not path.is_dir():
+        beside = _enclosing_sequence(path, TRUTH) if path.is_file() else None
+        return [path, *(beside.inputs if beside else ())]
+    return list(_layout_files(path)) or [table.path for table in find_tables(path).values()]
+
+
 def is_single_file(path: Path) -> bool:
     return not path.is_dir() and not is_zip(path)
 

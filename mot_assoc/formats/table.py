@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -22,6 +22,8 @@ Column: TypeAlias = NDArray[Any]  # numbers if every cell is one, and otherwise 
 MAX_CELLS = 2**28
 _EXACT_FLOATS_END = 2**53
 _PADDING = ' \t\r\n,;"'
+MAX_TITLE_LINES = 8
+_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|\.\d+)(e[-+]?\d+)?|[-+]?inf|nan", re.IGNORECASE)
 _SPACES = r"\s+"
 
 
@@ -95,6 +97,8 @@ class Table:
 
 def open_table(data: Any, name: str) -> Table:
     """A file, or an array that errors will call `name`."""
+    if isinstance(data, Table):
+        return data
     if isinstance(data, str | PathLike):
         data = Source(Path(data))
     return read_table(data) if isinstance(data, Source) else as_table(data, name)
@@ -106,7 +110,7 @@ def read_table(source: Source, *, has_header: bool | None = None) -> Table:
     try:
         if b"\0" in content:  # pandas would silently end the cell there
             raise UnicodeError
-        return _parse(str(source), content, has_header)
+        return _parse(str(source), _without_title(content), has_header)
     except UnicodeError:
         raise InputError(f"{source} is not UTF-8 text; save it as UTF-8") from None
     except pd.errors.ParserError as error:
@@ -128,6 +132,36 @@ def as_table(values: Any, name: str) -> Table:
     if array.ndim != 2 or array.shape[1] == 0:
         raise InputError(f"{name} must be a path or an array of shape (rows, columns); got {array.shape}")
     return Table(name, [_typed(column) for column in array.T])
+
+
+def _without_title(content: bytes) -> bytes:
+    """Blank the lines above the table, which keeps the numbers of the others.
+
+    Such a line starts with text, and has at most half as many cells as the table's last opening row.
+    """
+    opening = list(islice(_filled_lines(content), MAX_TITLE_LINES + 2))
+    if len(opening) < 2:
+        return content
+    separator = _separator(opening[-1][1])
+    width = len(_split(opening[-1][1].strip(_PADDING), separator))
+
+    def is_title(line: str) -> bool:
+        cells = [cell for cell in _split(line, separator) if cell]
+        numbers = sum(map(bool, map(_NUMBER.fullmatch, re.split(r"[\s,;]+", line.strip(_PADDING)))))
+        is_short = 2 * len(cells) <= width or (separator == _SPACES and len(cells) != width)
+        return (
+            width > 2
+            and is_short
+            and 2 * numbers <= width
+            and not _NUMBER.fullmatch(cells[0])
+            and line[0] not in ",;\t"
+        )
+
+    n_titles = len(list(takewhile(is_title, (line for _, line in opening[:-1]))))
+    if n_titles == 0:
+        return content
+    above = opening[n_titles][0] - 1
+    return b"\n" * above + re.split(rb"\r\n|\r|\n", content, maxsplit=above)[-1]
 
 
 def _parse(name: str, content: bytes, has_header: bool | None) -> Table:

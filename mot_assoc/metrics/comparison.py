@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mot_assoc.arrays import Bools, Floats, Ints
 from mot_assoc.assignment.problem import Problem
@@ -29,6 +30,12 @@ class Side:
 
     frames: Ints
     ids: Ints
+    labels: NDArray[Any]  # each id as the user wrote it
+    boxes: Floats  # or points; of all entries, even those that `only` has dropped
+    entries: Ints  # this side's rows of `boxes`
+
+    def only(self, rows: Ints) -> "Side":
+        return Side(self.frames[rows], self.ids[rows], self.labels, self.boxes, self.entries[rows])
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -51,8 +58,8 @@ class Comparison:
         """The comparison of the marked entries alone."""
         rows = np.flatnonzero(truth)
         return Comparison(
-            Side(self.truth.frames[rows], self.truth.ids[rows]),
-            Side(self.results.frames[results], self.results.ids[results]),
+            self.truth.only(rows),
+            self.results.only(np.flatnonzero(results)),
             _select(self.pairs, rows, np.where(results, np.cumsum(results) - 1, -1), 0.0),
         )
 

@@ -44,7 +44,11 @@ def gospa(truth: ArrayLike, estimates: ArrayLike, *, cutoff: float, order: float
 
 
 def _matched_distances(true: Floats, found: Floats, cutoff: float, order: float) -> Floats:
-    sides = [Side(np.zeros(len(points), np.int64), np.arange(len(points))) for points in (true, found)]
+    sides = [
+        Side(np.zeros_like(rows), rows, rows, points, rows)
+        for points in (true, found)
+        for rows in [np.arange(len(points))]
+    ]
     pairs = compare_points(sides[0], true, sides[1], found, cutoff).pairs
     distances = np.linalg.norm(np.repeat(true, np.diff(pairs.starts), axis=0) - found[pairs.cols], axis=1)
     savings = 1.0 - (distances / cutoff) ** order

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Self
 
-from mot_assoc.arrays import Floats
 from mot_assoc.checks import check_number
 from mot_assoc.errors import InputError, choose
 from mot_assoc.metrics.boxes import compare_boxes
@@ -33,10 +32,14 @@ class Measure:
     def least_similarity(self) -> float:
         return USUAL_SIMILARITY if self.metric == "euclidean" else self.threshold
 
-    def compare(self, truth: Side, true: Floats, results: Side, found: Floats) -> Comparison:
+    def compare(self, truth: Side, results: Side) -> Comparison:
         if self.metric == "euclidean":
-            return compare_points(truth, true, results, found, self.threshold / USUAL_SIMILARITY)
-        return (compare_boxes if self.metric == "iou" else compare_boxes_3d)(truth, true, results, found)
+            return compare_points(
+                truth, truth.boxes, results, results.boxes, self.threshold / USUAL_SIMILARITY
+            )
+        return (compare_boxes if self.metric == "iou" else compare_boxes_3d)(
+            truth, truth.boxes, results, results.boxes
+        )
 
     def describe(self) -> str:
         return f"CLEAR and Identity match at {_WORDS[self.metric]} {self.threshold:g}."

@@ -25,6 +25,8 @@ class Protocol:
         return bool(self.distractor_classes)
 
     def describe(self) -> str:
+        if self == BY_CLASS:
+            return "Each class is scored by itself, with no distractor rules."
         if not self.has_classes:
             return f"{self.name} rules: one class, no distractor rules."
         classes = ", ".join(map(str, self.distractor_classes))
@@ -43,6 +45,7 @@ PROTOCOLS = {
 
 
 WORLD = Protocol("world")
+BY_CLASS = Protocol("by class")
 
 
 def guess_protocol(names: str, classes: Ints, n_frames: int) -> Protocol:

@@ -1,14 +1,16 @@
 """All metrics of a sequence, and their combination over sequences."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from mot_assoc.errors import InputError
+from mot_assoc.errors import InputError, choose
 from mot_assoc.metrics.clear import clear_ratios, tally_clear
 from mot_assoc.metrics.comparison import Comparison
+from mot_assoc.metrics.events import Account
 from mot_assoc.metrics.hota import hota_fields, tally_hota
 from mot_assoc.metrics.identity import identity_ratios, tally_identity
 from mot_assoc.metrics.links import find_links
@@ -24,6 +26,7 @@ class SequenceScore:
     tally: Tally
     protocol: Protocol
     measure: Measure
+    account: Account | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,9 +37,28 @@ class Scores:
     rules: tuple[str, ...]
     combined: Fields
     sequences: dict[str, Fields]
+    classes: dict[str, "Scores"] = field(default_factory=dict)  # where several were scored
+    accounts: dict[str, Account] = field(default_factory=dict, compare=False)
 
     def as_dict(self) -> dict[str, Any]:
-        return {"protocol": self.protocol, "combined": self.combined, "sequences": self.sequences}
+        plain = {"protocol": self.protocol, "combined": self.combined, "sequences": self.sequences}
+        by_class = {name: scores.as_dict() for name, scores in self.classes.items()}
+        return plain | {"classes": by_class} if by_class else plain
+
+    def account(self, sequence: str) -> Account:
+        if self.classes:
+            raise InputError("these scores are of several classes; take one from `classes`")
+        if not self.accounts:
+            raise InputError("this needs the scores of evaluate(..., events=True)")
+        return choose("the sequence", sequence, self.accounts)
+
+    def events(self) -> pd.DataFrame:
+        """Every switch, miss, false positive and fragmentation, with its sequence, frame and ids."""
+        if self.classes:
+            key, parts = "class", {name: scores.events() for name, scores in self.classes.items()}
+        else:
+            key, parts = "sequence", {name: self.account(name).events() for name in self.sequences}
+        return pd.concat(parts, names=[key]).reset_index(key).reset_index(drop=True)
 
     def __repr__(self) -> str:
         figures = ", ".join(f"{name}={self.combined[name]:.4f}" for name in ("HOTA", "MOTA", "IDF1"))
@@ -70,9 +92,28 @@ def combine(sequences: Mapping[str, SequenceScore]) -> Scores:
     return Scores(
         protocol="+".join(protocol.name for protocol in protocols),
         rules=(*(rule.describe() for rule in protocols), *(rule.describe() for rule in measures)),
-        combined=_fields({name: sum(tally[name] for tally in tallies) for name in tallies[0]}),
+        combined=_fields(_summed(tallies)),
         sequences={name: _sequence_fields(score.tally) for name, score in sequences.items()},
+        accounts={name: score.account for name, score in sequences.items() if score.account},
     )
+
+
+def combine_classes(by_class: Mapping[str | None, Mapping[str, SequenceScore]]) -> Scores:
+    """Classes add up by their counts, as in TrackEval's average over detections."""
+    first = next(iter(by_class.values()))
+    if len(by_class) == 1:
+        return combine(first)
+    summed = {}
+    for name, score in first.items():
+        tally = _summed([each[name].tally for each in by_class.values()]) | {"Frames": score.tally["Frames"]}
+        summed[name] = replace(score, tally=tally, account=None)
+    classes = {str(name): combine(each) for name, each in by_class.items()}
+    rules = tuple(dict.fromkeys(rule for scores in classes.values() for rule in scores.rules))
+    return replace(combine(summed), rules=rules, classes=classes)
+
+
+def _summed(tallies: list[Tally]) -> Tally:
+    return {name: sum(tally[name] for tally in tallies) for name in tallies[0]}
 
 
 def _fields(tally: Tally) -> Fields:

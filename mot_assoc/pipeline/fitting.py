@@ -4,8 +4,8 @@ import hashlib
 import json
 import math
 import warnings
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,9 @@ import numpy as np
 from mot_assoc.errors import InputError, require
 from mot_assoc.files import atomic_path
 from mot_assoc.metrics.tally import Fields
-from mot_assoc.pipeline.evaluation import Scores, Truth, combine, score
+from mot_assoc.pipeline.evaluation import Scores, SequenceScore, Truth, combine, score
 from mot_assoc.pipeline.run import track_recording
-from mot_assoc.pipeline.workers import raise_failures, run_each
+from mot_assoc.pipeline.workers import Progress, Workers, raise_failures
 from mot_assoc.tracking.model import DEFAULTS, RANGES, is_offline
 from mot_assoc.tracking.replay import Recording
 from mot_assoc.tracking.settings import Settings
@@ -40,16 +40,20 @@ class Group:
 
     examples: dict[str, Example]
     weight: float = 1.0
+    workers: Workers = field(default_factory=Workers)
 
     def scores(self, model: Model, offline: bool = False) -> Scores:
-        def score_one(name: str) -> Any:
-            example = self.examples[name]
-            rows = track_recording(example.recording, replace(example.settings, model=model), offline)
-            return score(example.truth, rows, name)
+        def score_one(name: str) -> SequenceScore:
+            return self.workers.compute(_track_and_score, self.examples[name], model, offline, name)
 
-        results, failures = run_each(score_one, list(self.examples))
+        results, failures = self.workers.run_each(score_one, list(self.examples))
         raise_failures(failures)
         return combine(results)
+
+
+def _track_and_score(example: Example, model: Model, offline: bool, name: str) -> SequenceScore:
+    rows = track_recording(example.recording, replace(example.settings, model=model), offline)
+    return score(example.truth, rows, name)
 
 
 def merit(groups: list[Group], model: Model, offline: bool = False) -> float:
@@ -75,7 +79,7 @@ def fit(
     trials: int,
     offline: bool = False,
     reach: float = 0.2,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> dict[str, float]:
     """Constants that do at least as well as `start`, each within `reach` of its range from there.
 

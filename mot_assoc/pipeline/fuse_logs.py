@@ -12,7 +12,8 @@ from mot_assoc.arrays import Floats, Ints
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, refuse_to_overwrite
 from mot_assoc.formats.rig import read_rig
-from mot_assoc.formats.sensor_logs import PoseLog, SensorLog, read_pose_log, read_sensor_log, write_csv
+from mot_assoc.formats.sensor_logs import PoseLog, SensorLog, read_pose_log, read_sensor_log
+from mot_assoc.formats.writing import write_csv
 from mot_assoc.fusion import BoxSensor, FusionTracks, Sensor
 from mot_assoc.fusion.records import SHAPE
 from mot_assoc.fusion.scans import sensor_pose

@@ -14,7 +14,7 @@ from mot_assoc.formats.source import Source
 from mot_assoc.pipeline.kitti_drive import Drive, track_drive
 from mot_assoc.pipeline.kitti_settings import CLASSES
 from mot_assoc.pipeline.run import Run
-from mot_assoc.pipeline.workers import raise_failures, run_each
+from mot_assoc.pipeline.workers import Workers, raise_failures
 
 _NO_BOXES = kitti.Detections(np.empty(0, np.int64), np.empty((0, 7)), np.empty(0))
 
@@ -50,7 +50,7 @@ def fuse_kitti(
         kitti.write_results(targets[name], track_drive(drive, settings), object_class)
         return targets[name]
 
-    files, failures = run_each(track_one, names, progress)
+    files, failures = Workers().run_each(track_one, names, progress)
     return Run(files, None, failures)
 
 
@@ -64,13 +64,15 @@ def load_drive(sources: dict[str, Source], object_class: str) -> Drive:
     n_frames = 1 + max(int(found.frames.max(initial=-1)) for found in sensors.values())
     poses = read_poses(sources["poses"], calibration) if "poses" in sources else None
     if poses is not None and len(poses) < n_frames:
-        raise InputError(f"{sources['poses']} has {len(poses)} poses, but the detections span {n_frames} frames")
+        raise InputError(
+            f"{sources['poses']} has {len(poses)} poses, but the detections span {n_frames} frames"
+        )
     return Drive(calibration.projection(), sensors, poses, n_frames if poses is None else len(poses))
 
 
 def _only_class(lidar: dict[str, Source], folder: PathLike | None) -> str:
     """The type in the lidar files. Camera files have none, but their folder may be named after one."""
-    detections, failures = run_each(lambda name: kitti.read_lidar(lidar[name]), list(lidar))
+    detections, failures = Workers().run_each(lambda name: kitti.read_lidar(lidar[name]), list(lidar))
     found = sorted({name for classes in detections.values() for name in classes})
     if len(found) > 1:
         raise InputError(f"{folder} holds {' and '.join(found)} detections; pick one class with --classes")

@@ -35,7 +35,8 @@ def track_drive(drive: Drive, settings: ClassSettings) -> Floats:
     )
     tracker, reporter = _tracker(drive, camera, settings), _Reporter(camera, settings)
     scans = {name: found.by_frame(drive.n_frames) for name, found in drive.detections.items()}
-    if settings.camera_first: scans = dict(sorted(scans.items()))
+    if settings.camera_first:
+        scans = dict(sorted(scans.items()))
     rows = [np.empty((0, 14))]
     for frame in range(drive.n_frames):
         pose, seen = np.eye(4) if drive.poses is None else drive.poses[frame], {}
@@ -50,7 +51,10 @@ def track_drive(drive: Drive, settings: ClassSettings) -> Floats:
 
 
 def _tracker(drive: Drive, camera: CameraSensor, settings: ClassSettings) -> FusionTracker:
-    lidar = BoxSensor((settings.lidar_std, settings.lidar_std, 0.15, 0.3, 0.15, 0.15, 0.1), detection_probability=settings.pd)
+    lidar = BoxSensor(
+        (settings.lidar_std, settings.lidar_std, 0.15, 0.3, 0.15, 0.15, 0.1),
+        detection_probability=settings.pd,
+    )
     unposed = drive.poses is None
     motion = ConstantVelocity(
         velocity_drift=np.hypot(settings.velocity_drift, EGO_DRIFT * unposed),
@@ -71,7 +75,9 @@ def _tracker(drive: Drive, camera: CameraSensor, settings: ClassSettings) -> Fus
 def _odds(sensor: str, boxes: Floats, scores: Floats, settings: ClassSettings) -> Floats:
     if sensor == "lidar":
         distances = np.hypot(boxes[:, 0], boxes[:, 1])
-        odds = settings.scale * (scores - settings.lidar_even_logit + settings.lidar_logit_per_metre * distances)
+        odds = settings.scale * (
+            scores - settings.lidar_even_logit + settings.lidar_logit_per_metre * distances
+        )
     else:
         odds = np.log((scores + 1e-9) / (1 - scores + 1e-9)) - settings.camera_even_odds
     return np.clip(odds, -settings.cap, settings.cap)
@@ -115,7 +121,9 @@ class _Reporter:
             support += np.where(seen, odds, settings.lidar_miss_odds)
             if settings.bias_gain:
                 own = self._outlines(found)
-                image_boxes = np.where(np.isnan(own), image_boxes, image_boxes + settings.bias_gain * (own - image_boxes))
+                image_boxes = np.where(
+                    np.isnan(own), image_boxes, image_boxes + settings.bias_gain * (own - image_boxes)
+                )
         if "camera" in scans:
             found, odds = scans["camera"].of(ids)
             blend = image_boxes + settings.camera_share * (found - image_boxes)
@@ -126,7 +134,9 @@ class _Reporter:
         self._support = dict(zip(ids.tolist(), support.tolist(), strict=True))
         seen |= tracks.time_since_seen < settings.coast
         shown = seen & (support > settings.least_support) & ~np.isnan(image_boxes[:, 0])
-        return np.column_stack([ids, image_boxes, boxes, _probability(support * (1 - settings.support_memory))])[shown]
+        return np.column_stack(
+            [ids, image_boxes, boxes, _probability(support * (1 - settings.support_memory))]
+        )[shown]
 
     def _in_own_axes(self, boxes: Floats, pose: Floats) -> Floats:
         """An object that only the camera has seen gets the usual size, and points ahead."""

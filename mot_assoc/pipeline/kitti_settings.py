@@ -34,7 +34,13 @@ class ClassSettings:
 
 
 _PEDESTRIAN = ClassSettings(
-    object_size=(0.85, 0.65, 1.75), velocity_drift=1.0, initial_speed_std=2.0, lidar_std=0.15, lidar_even_logit=3.0, camera_share=0.9, outline_width=0.7
+    object_size=(0.85, 0.65, 1.75),
+    velocity_drift=1.0,
+    initial_speed_std=2.0,
+    lidar_std=0.15,
+    lidar_even_logit=3.0,
+    camera_share=0.9,
+    outline_width=0.7,
 )
 CLASSES = {
     "car": ClassSettings(),

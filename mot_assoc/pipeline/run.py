@@ -1,6 +1,5 @@
 """Track whole sequences, from files to files."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from mot_assoc.formats import mot
 from mot_assoc.formats.sequences import Sequence, find_sequences
 from mot_assoc.pipeline.evaluation import Scores, SequenceScore, combine, load_truth, score
 from mot_assoc.pipeline.extras import Extras
-from mot_assoc.pipeline.workers import run_each
+from mot_assoc.pipeline.workers import Progress, Workers
 from mot_assoc.tracking.offline import with_hindsight
 from mot_assoc.tracking.replay import Recording, replay
 from mot_assoc.tracking.settings import Settings
@@ -38,14 +37,15 @@ def track(
     frame_rate: float | None = None,
     embeddings: PathLike | None = None,
     camera_motion: PathLike | None = None,
+    scheduler: str | None = None,
     protected: tuple[Path, ...] = (),
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Run:
     """Track a split, a sequence, a detection file or a zip into `out/<sequence>.txt`, and score it.
 
     The frame rate and image size in a sequence's `seqinfo.ini` replace those of the settings, and
     `frame_rate` replaces both. `embeddings` and `camera_motion` are each a file, or a folder with one for
-    each sequence. No input is overwritten, nor any file in `protected`.
+    each sequence. `scheduler` is the address of a Dask scheduler to run on. No input is overwritten, nor any file in `protected`.
     """
     sequences = {sequence.name: sequence for sequence in find_sequences(path) if sequence.detections}
     if not sequences:
@@ -61,12 +61,13 @@ def track(
 
     def track_one(name: str) -> SequenceScore | None:
         sequence = sequences[name]
-        rows = track_recording(load_recording(sequence, extras), chosen[name], offline)
+        rows = workers.compute(track_recording, load_recording(sequence, extras), chosen[name], offline)
         mot.write_results(targets[name], rows)
         files[name] = targets[name]
-        return score(load_truth(sequence), rows, name) if sequence.truth else None
+        return workers.compute(score, load_truth(sequence), rows, name) if sequence.truth else None
 
-    results, failures = run_each(track_one, list(sequences), progress)
+    with Workers(scheduler) as workers:
+        results, failures = workers.run_each(track_one, list(sequences), progress)
     scored = {name: result for name, result in results.items() if result}
     return Run(dict(sorted(files.items())), combine(scored) if scored else None, failures)
 

@@ -1,7 +1,6 @@
 """Fit the tracker to a user's own labelled sequences, and check it on some that are held out."""
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -12,6 +11,7 @@ from mot_assoc.formats.sequences import Sequence, find_sequences
 from mot_assoc.pipeline.evaluation import Scores, load_truth
 from mot_assoc.pipeline.fitting import Example, Group, fit
 from mot_assoc.pipeline.run import load_recording, settings_for
+from mot_assoc.pipeline.workers import Progress, Workers
 from mot_assoc.tracking.settings import Settings
 
 
@@ -32,8 +32,9 @@ def tune(
     trials: int = 400,
     hold_out: str | None = None,
     offline: bool = False,
+    scheduler: str | None = None,
     protected: tuple[Path, ...] = (),
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Tuning:
     """Write a settings file to `out`. Trials are kept in `<out>.trials`, so that a second call resumes.
 
@@ -52,17 +53,21 @@ def tune(
 
     examples = load_examples(sequences, start)
     held = _held_out(examples, hold_out)
-    parts = {
-        "fitted": Group({name: example for name, example in examples.items() if name not in held}),
-        "held out": Group({name: examples[name] for name in held}),
-    }
-    model = fit([parts["fitted"]], start.model, journal, trials=trials, offline=offline, progress=progress)
-    tuned = replace(start, model=model)
-    write_settings(target, tuned.as_dict())
-    before, after = (
-        {part: group.scores(each.model, offline) for part, group in parts.items() if group.examples}
-        for each in (start, tuned)
-    )
+    with Workers(scheduler) as workers:
+        fitted = Group({name: each for name, each in examples.items() if name not in held}, workers=workers)
+        parts = {
+            "fitted": fitted,
+            "held out": Group({name: examples[name] for name in held}, workers=workers),
+        }
+        tuned = replace(
+            start,
+            model=fit([fitted], start.model, journal, trials=trials, offline=offline, progress=progress),
+        )
+        write_settings(target, tuned.as_dict())
+        before, after = (
+            {part: group.scores(each.model, offline) for part, group in parts.items() if group.examples}
+            for each in (start, tuned)
+        )
     return Tuning(tuned, before, after)
 
 

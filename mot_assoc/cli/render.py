@@ -1,0 +1,28 @@
+"""`mot-assoc render`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mot_assoc.cli.output import progress
+
+
+def render_command(
+    results: Annotated[Path, typer.Argument(help="A result file of `track`, `fuse kitti` or `fuse log`.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.mp4", help="The video to write.")],
+    over: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A sequence folder, a folder of images, or a video.")
+    ] = None,
+    frame_rate: Annotated[
+        float | None, typer.Option(metavar="FPS", help="Default: that of the input.")
+    ] = None,
+    birds_eye: Annotated[bool, typer.Option("--birds-eye", help="Show KITTI's 3D boxes from above.")] = False,
+) -> None:
+    """Draw boxes, ids and trails as a video."""
+    with progress("Drawing") as report:
+        from mot_assoc.viz.video import render
+
+        render(results, out, over=over, frame_rate=frame_rate, birds_eye=birds_eye, progress=report)
+    print(f"Wrote {out}", file=sys.stderr)

@@ -1,0 +1,84 @@
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from mot_assoc import InputError
+from mot_assoc.viz.video import render
+
+HOSTILE = "</script><img src=x onerror=document.title=1>"
+
+
+@pytest.fixture
+def page():
+    browser_path = (
+        shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    )
+    if not browser_path:
+        pytest.skip("no Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=browser_path).new_page()
+
+
+def test_the_report_jumps_to_a_switch_and_keeps_names_as_text(command, tmp_path, page):
+    frames = range(10**10, 10**10 + 40)
+    (tmp_path / "gt.txt").write_text("".join(f"{frame},{HOSTILE},0,0,10,10\n" for frame in frames))
+    (tmp_path / "a&b.txt").write_text(
+        "".join(f"{frame},{1 + (frame >= frames[30])},1,0,10,10\n" for frame in frames)
+    )
+    assert command("eval", tmp_path / "gt.txt", tmp_path / "a&b.txt", "--report", tmp_path / "r.html")[0] == 0
+    requests, errors = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("pageerror", lambda error: errors.append(error))
+    page.goto((tmp_path / "r.html").as_uri())
+
+    expect(page.locator("#title")).to_have_text("gt (a&b.txt)")
+    expect(page.locator("#trackers")).to_contain_text("97.50")
+    page.get_by_role("button", name=f"object {HOSTILE}, track 1 → 2").click()
+    expect(page.locator("#frame")).to_have_text(str(frames[30]))
+    page.locator("#timeline").click(position={"x": 75, "y": 5})
+    expect(page.locator("#frame")).to_have_text(str(frames[0]))
+    assert page.evaluate("player.getContext('2d').getImageData(0, 0, 1280, 640).data.some(Boolean)")
+    assert (page.locator("img").count(), errors, len(requests)) == (0, [], 1)
+
+
+def pictures(path):
+    capture, images = cv2.VideoCapture(str(path)), []
+    while (image := capture.read()[1]) is not None:
+        images.append(image)
+    return images
+
+
+def test_boxes_are_drawn_over_images_and_over_a_video(tmp_path):
+    for frame in range(1, 12):  # names that sort wrongly as text
+        cv2.imwrite(str(tmp_path / f"{frame}.png"), np.full((240, 320, 3), 10 * frame, np.uint8))
+    rows = [[frame, 1, 100, 80, 60, 100] for frame in range(2, 12)]
+    render(rows, tmp_path / "a.mp4", over=tmp_path)
+    images = pictures(tmp_path / "a.mp4")
+    np.testing.assert_allclose([image[:40].mean() for image in images], np.arange(10, 120, 10), atol=5)
+    assert [image[130, 99:102].max() > 120 for image in images[:2]] == [False, True]
+    render(rows[:3], tmp_path / "b.mp4", over=tmp_path / "a.mp4")
+    assert len(pictures(tmp_path / "b.mp4")) == 4
+
+    with pytest.raises(InputError, match="there are 11 pictures"):
+        render([[12, 1, 0, 0, 5, 5]], tmp_path / "c.mp4", over=tmp_path)
+    with pytest.raises(InputError, match="overwritten"):
+        render(rows, tmp_path / "a.mp4", over=tmp_path / "a.mp4")
+    with pytest.raises(InputError, match="limit"):
+        render([[10**10, 1, 0, 0, 5, 5]], tmp_path / "c.mp4")
+    assert sorted(file.name for file in tmp_path.glob("*.mp4")) == ["a.mp4", "b.mp4"]
+
+
+def test_the_command_draws_without_images_and_from_above(command, sample, tmp_path):
+    command("track", sample, "--out", tmp_path)
+    command("fuse", "log", sample.parent / "drive/rig.toml", "--out", tmp_path / "fused.csv")
+    (tmp_path / "kitti.txt").write_text("0 1 Car 0 0 0 10 10 90 50 1.5 1.7 4 2 1.6 20 0.3 0.9\n")
+    for name, options in {
+        "walkers.txt": ["--over", sample],
+        "fused.csv": [],
+        "kitti.txt": ["--birds-eye"],
+    }.items():
+        assert command("render", tmp_path / name, "--out", tmp_path / "out.mp4", *options)[0] == 0
+        assert np.ptp(pictures(tmp_path / "out.mp4")[-1].astype(int), axis=2).max() > 60  # some colour
