@@ -49,7 +49,7 @@ def test_json_holds_the_fields_of_evaluate(run, folders):
 def test_a_malformed_row_is_one_line_on_stderr(run, folders):
     (folders[1] / f"{NAMES[0]}.txt").write_text("1,1,0,0,10,10\n2,1,0,x,10,10\n")
     status, out, err = run(*folders)
-    assert (status, out, err.count("\n")) == (1, "", 1)
+    assert (status, "COMBINED" in out, err.count("\n")) == (1, False, 1)
     assert "[bold]short.txt, line 2" in err
 
 

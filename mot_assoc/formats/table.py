@@ -137,7 +137,7 @@ def as_table(values: Any, name: str) -> Table:
 def _without_title(content: bytes) -> bytes:
     """Blank the lines above the table, which keeps the numbers of the others.
 
-    Such a line starts with text, and has at most half as many cells as the table's last opening row.
+    Such a line is mostly text, and has far too few cells to be a row or a header.
     """
     opening = list(islice(_filled_lines(content), MAX_TITLE_LINES + 2))
     if len(opening) < 2:
@@ -147,15 +147,12 @@ def _without_title(content: bytes) -> bytes:
 
     def is_title(line: str) -> bool:
         cells = [cell for cell in _split(line, separator) if cell]
-        numbers = sum(map(bool, map(_NUMBER.fullmatch, re.split(r"[\s,;]+", line.strip(_PADDING)))))
-        is_short = 2 * len(cells) <= width or (separator == _SPACES and len(cells) != width)
-        return (
-            width > 2
-            and is_short
-            and 2 * numbers <= width
-            and not _NUMBER.fullmatch(cells[0])
-            and line[0] not in ",;\t"
-        )
+        words = re.split(r"[\s,;]+", line.strip(_PADDING))
+        numbers = [_NUMBER.fullmatch(word) is not None for word in words]
+        is_text = not numbers[0] and 2 * sum(numbers) < len(words)
+        # Between spaces, each word is a cell. A header may lack its corner.
+        is_no_row = len(cells) not in (width - 1, width) if separator == _SPACES else 2 * len(cells) <= width
+        return width > 2 and is_text and is_no_row and line[0] not in ",;\t"
 
     n_titles = len(list(takewhile(is_title, (line for _, line in opening[:-1]))))
     if n_titles == 0:

@@ -45,7 +45,8 @@ def track(
 
     The frame rate and image size in a sequence's `seqinfo.ini` replace those of the settings, and
     `frame_rate` replaces both. `embeddings` and `camera_motion` are each a file, or a folder with one for
-    each sequence. `scheduler` is the address of a Dask scheduler to run on. No input is overwritten, nor any file in `protected`.
+    each sequence. `scheduler` is the address of a Dask scheduler to run on.
+    No input is overwritten, nor any file in `protected`.
     """
     sequences = {sequence.name: sequence for sequence in find_sequences(path) if sequence.detections}
     if not sequences:

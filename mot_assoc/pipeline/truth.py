@@ -73,7 +73,7 @@ def load_truth(
     class_name: str | None = None,
     measure: Measure | None = None,
 ) -> Truth | KittiTruth:
-    """Read the truth of a `Sequence`, one file or one array, and settle its rules for one class, or for all."""
+    """Read the truth of a `Sequence`, one file or one array, and settle its rules."""
     rules, measure = choose("protocol", protocol, RULES), measure or Measure()
     table, length, name = open_truth(data, name)
     if protocol == "KITTI" or (rules is None and kitti.has_labels(table)):
@@ -133,7 +133,7 @@ def _mot_truth(
     scored = considered & (classes == PEDESTRIAN)
     if rules is None and considered.any() and not scored.any():
         raise InputError(
-            f"{table.name} has no pedestrian (class 1); choose classes, such as 'all', or protocol MOT15 for one"
+            f"{table.name} has no pedestrian (class 1); choose classes, or protocol MOT15 for all as one"
         )
     rules = rules or guess_protocol(name, classes, int(np.count_nonzero(np.diff(tracks.frames))) + 1)
     is_distractor = np.isin(np.arange(LAST_CLASS + 1), rules.distractor_classes)
@@ -151,7 +151,7 @@ def _seems_to_have_classes(table: Table) -> bool:
 def _classes(table: Table) -> Ints:
     if len(table) == 0:
         return np.empty(0, np.int64)
-    rule = f"the class must be {FIRST_CLASS} to {LAST_CLASS} (for others, choose classes, such as 'all', or protocol MOT15)"
+    rule = f"the class must be {FIRST_CLASS} to {LAST_CLASS} (or choose classes, or protocol MOT15)"
     if len(table.columns) <= mot.CLASS:
         raise table.error(0, f"{rule}; there is no column {mot.CLASS + 1}")
     values = table.numbers_or_nan(mot.CLASS)
