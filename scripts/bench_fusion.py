@@ -78,13 +78,16 @@ def aircraft_idf1(rows: pd.DataFrame, outputs: Iterable[Output], listed: bool = 
     """Each scan's rows are the truth, and a silent aircraft's row repeats its last position and time.
 
     With `listed`, a track counts while the scan lists the time of its latest report, and is placed as of that
-    time. Otherwise every living track counts, predicted to the scan's time.
+    time: a repeated row keeps its first answer. Otherwise all living tracks count, at the scan's time.
     """
-    accumulator = motmetrics.MOTAccumulator(auto_id=True)
+    accumulator, latest = motmetrics.MOTAccumulator(auto_id=True), {}
     for (now, truth), (ids, positions, velocities, ages) in zip(rows.groupby("time"), outputs, strict=True):
         if listed:
-            shown = (np.abs(now - ages[:, None] - truth["lastposupdate"].to_numpy()) < 1e-4).any(axis=1)
-            ids, positions = ids[shown], (positions - ages[:, None] * velocities)[shown]
+            then = np.column_stack([ids, now - ages, positions - ages[:, None] * velocities])
+            latest.update(zip(ids, then, strict=True))
+            known = np.array(list(latest.values()))
+            shown = known[(np.abs(known[:, 1:2] - truth["lastposupdate"].to_numpy()) < 1e-4).any(axis=1)]
+            ids, positions = shown[:, 0].astype(int), shown[:, 2:]
         distances = np.linalg.norm(truth[["x", "y"]].to_numpy()[:, None] - positions, axis=2)
         accumulator.update(truth["id"], ids, np.where(distances <= MATCH_DISTANCE, distances, np.nan))
     return float(motmetrics.metrics.create().compute(accumulator, metrics=["idf1"])["idf1"].iloc[0])

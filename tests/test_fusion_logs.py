@@ -65,7 +65,8 @@ def test_text_never_becomes_a_formula(fuse):
 
 
 def test_boxes_and_class_groups(fuse):
-    rig = '[settings]\nmin_hits = 1\nclass_groups = [["car", "van"]]\n[sensors.a]\ntype = "box"\nlog = "log.csv"'
+    rig = 'settings = {min_hits = 1, class_groups = [["car", "van"]]}\n'
+    rig += '[sensors.a]\ntype = "box"\nlog = "log.csv"'
     tracks, _ = fuse(
         "time,x,y,z,length,width,height,yaw,class\n0,1,2,3,4,2,1,0,van\n0.1,1,2,3,4,2,1,0,car\n", rig
     )

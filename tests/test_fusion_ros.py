@@ -15,7 +15,9 @@ VISION_MSGS = {
     "ObjectHypothesis": "string class_id; float64 score",
     "ObjectHypothesisWithPose": "ObjectHypothesis hypothesis; geometry_msgs/PoseWithCovariance pose",
     "BoundingBox3D": "geometry_msgs/Pose center; geometry_msgs/Vector3 size",
-    "Detection3D": "std_msgs/Header header; ObjectHypothesisWithPose[] results; BoundingBox3D bbox; string id",
+    "Detection3D": (
+        "std_msgs/Header header; ObjectHypothesisWithPose[] results; BoundingBox3D bbox; string id"
+    ),
     "Detection3DArray": "std_msgs/Header header; Detection3D[] detections",
 }
 ROS, ARRAY = get_typestore(Stores.ROS2_HUMBLE), "vision_msgs/msg/Detection3DArray"

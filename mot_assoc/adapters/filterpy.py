@@ -80,7 +80,7 @@ class FilterpyMotion(Motion):
         self, estimates: Estimates, rows: Ints, residuals: Floats, jacobians: Floats, noises: Floats
     ) -> None:
         weights, means, covariances = self._unpack(estimates.extras[rows])
-        used, log_weights = 2 * self._dims, np.log(np.maximum(weights, 1e-300))
+        used, log_weights = jacobians.shape[2], np.log(np.maximum(weights, 1e-300))
         for mode in range(weights.shape[1]):
             mean, covariance = means[:, mode].copy(), covariances[:, mode].copy()
             # The residuals are those of the combined mean, and each mode is a little off it.

@@ -7,11 +7,13 @@ import numpy as np
 from mot_assoc.arrays import Floats, Ints, as_floats, as_rows, as_vector
 from mot_assoc.association.distances import cholesky_factors
 from mot_assoc.errors import InputError
-from mot_assoc.fusion.poses import IDENTITY, as_pose
+from mot_assoc.fusion.poses import as_pose
 from mot_assoc.fusion.sensors import Sensor
+from mot_assoc.kernel import kernel
 from mot_assoc.lifecycle.report import NO_AREA, NOT_FINITE, UNCONFIRMED
 
 LARGEST = 1e30
+_UNKNOWN_VELOCITY = np.empty(0)
 
 
 def checked_measurements(
@@ -19,12 +21,10 @@ def checked_measurements(
 ) -> tuple[Floats, Floats, Floats, Ints, Ints]:
     """The usable rows with their noises, scores and places, and every row's reason, should it get no id."""
     values = as_rows(measurements, "measurements", len(sensor.noise_std))
-    reasons = np.full(len(values), UNCONFIRMED)
+    reasons = _reasons(values)
     extent = sensor.has_extent(values)
     if extent is not None:
-        reasons[~extent] = NO_AREA
-    if not np.abs(values).max(initial=0.0) < LARGEST:
-        reasons[~(np.abs(values) < LARGEST).all(axis=1)] = NOT_FINITE
+        reasons[~extent & (reasons == UNCONFIRMED)] = NO_AREA
     if scores is not None:
         scores = as_vector(scores, "scores", len(values))
         reasons[~np.isfinite(scores)] = NOT_FINITE
@@ -38,6 +38,17 @@ def checked_measurements(
     if len(wrong):
         raise InputError(f"scores must be probabilities, from 0 to 1; row {wrong[0]} is {scores[wrong[0]]}")
     return usable, noises, scores[rows], rows, reasons
+
+
+@kernel
+def _reasons(values: Floats) -> Ints:
+    reasons = np.empty(len(values), np.int64)
+    for row in range(len(values)):
+        reasons[row] = UNCONFIRMED
+        for value in values[row]:
+            if not abs(value) < LARGEST:
+                reasons[row] = NOT_FINITE
+    return reasons
 
 
 def _own_noises(covariance: Any, shape: tuple[int, ...], rows: Ints) -> Floats:
@@ -59,7 +70,7 @@ def sensor_pose(sensor: Sensor, pose: Any) -> Floats:
 
 def sensor_velocity(velocity: Any) -> Floats:
     if velocity is None:
-        return IDENTITY[0, :0]
+        return _UNKNOWN_VELOCITY
     values = as_floats(velocity, "velocity")
     if values.shape not in ((2,), (3,)) or not np.isfinite(values).all():
         raise InputError(f"velocity must be 2 or 3 finite numbers; got {values.tolist()}")

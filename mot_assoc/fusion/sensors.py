@@ -162,7 +162,7 @@ class PointSensor(Sensor):
         return measurements[:, : self.dimensions]
 
     def linearise(self, bodies: Bodies) -> tuple[Floats, Floats]:
-        return self.measure(bodies), _selection(self.dimensions, 2 * bodies.positions.shape[1])
+        return self.measure(bodies), _selection(self.dimensions, bodies.positions.shape[1])
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from mot_assoc.fusion.poses import IDENTITY
 from mot_assoc.fusion.records import SHAPE, TRACK, Scan, State
 from mot_assoc.fusion.sensors import Bodies, Sensor
 from mot_assoc.fusion.settings import FusionSettings
+from mot_assoc.kernel import in_place_kernel
 from mot_assoc.lifecycle.life import REMOVED
 from mot_assoc.motion.models import Estimates, Motion
 
@@ -43,7 +44,8 @@ def step(rig: Rig, state: State, scan: Scan, last_id: int) -> tuple[State, int]:
     """The state after the scan, and the last id given."""
     sensor, settings = rig.sensors[scan.sensor], rig.settings
     tracks, estimates, dt = predict(rig, state, scan.time)
-    paths = _sensor_paths(state.sensor_paths, scan)
+    paths = state.sensor_paths.copy()
+    _follow_sensor(paths[scan.sensor], scan.time, scan.pose, scan.velocity)
     bodies = _as_bodies(rig, estimates, shapes_of(tracks), scan.pose, paths[scan.sensor, 4:])
     expected = _expect(sensor, bodies)
 
@@ -100,18 +102,18 @@ def shapes_of(tracks: Records) -> Floats:
     return tracks.view(np.float64).reshape(len(tracks), TRACK.itemsize // 8).take(_SHAPE_VALUES, axis=1)
 
 
-def _sensor_paths(paths: Floats, scan: Scan) -> Floats:
+@in_place_kernel
+def _follow_sensor(path: Floats, time: float, pose: Floats, velocity: Floats) -> None:
     """A range rate depends on the sensor's own velocity. Unless it is given, the poses show it."""
-    paths = paths.copy()
-    path, position = paths[scan.sensor], scan.pose[:3, 3]
-    if len(scan.velocity):
-        path[4:] = scan.velocity
-    elif math.isnan(path[0]):
-        path[4:] = 0.0
-    elif scan.time > path[0]:
-        path[4:] = (position - path[1:4]) / (scan.time - path[0])
-    path[0], path[1:4] = scan.time, position
-    return paths
+    for axis in range(3):
+        if len(velocity):
+            path[4 + axis] = velocity[axis]
+        elif math.isnan(path[0]):
+            path[4 + axis] = 0.0
+        elif time > path[0]:
+            path[4 + axis] = (pose[axis, 3] - path[1 + axis]) / (time - path[0])
+        path[1 + axis] = pose[axis, 3]
+    path[0] = time
 
 
 def _as_bodies(rig: Rig, estimates: Estimates, shapes: Floats, pose: Floats, velocity: Floats) -> Bodies:
@@ -172,11 +174,11 @@ def _relinearised(
     rig: Rig, prior: Estimates, shapes: Floats, scan: Scan, cols: Ints, velocity: Floats
 ) -> tuple[Floats, Floats]:
     """Residuals and Jacobians as of the updated state, for a prior too vague to linearise at."""
-    sensor, guess, used = rig.sensors[scan.sensor], prior, 2 * rig.dims
+    sensor, guess = rig.sensors[scan.sensor], prior
     for remaining in range(sensor.iterations, -1, -1):
         expected = _expect(sensor, _as_bodies(rig, guess, shapes, scan.pose, velocity))
         # y = z - h(guess) + H (guess - prior)
-        shift = expected.jacobians @ (guess.means - prior.means)[:, :used, None]
+        shift = expected.jacobians @ (guess.means - prior.means)[:, : expected.jacobians.shape[2], None]
         residuals = _residuals(sensor, scan.measurements[cols], expected) + shift[:, :, 0]
         if remaining:
             guess = Estimates(*(each.copy() for each in prior))

@@ -18,24 +18,29 @@ def correct(
     cross, factor = np.empty((size, observed), np.float64), np.empty((observed, observed), np.float64)
     whitened = np.empty(observed, np.float64)
     for pair in range(len(rows)):
-        mean, covariance = means[rows[pair]], covariances[rows[pair]]
+        row = rows[pair]
         # S = H P H' + R = L L'
-        project(covariance, jacobians[pair], cross, factor)
+        project(covariances[row], jacobians[pair], cross, factor)
         factorise(factor, noises[pair], factor)
-        # With W = P H' inverse(L'), the gain is K = W inverse(L).
-        for entry in range(size):
-            whiten(factor, cross[entry], cross[entry])
         whiten(factor, residuals[pair], whitened)
-        for entry in range(size):
-            for axis in range(observed):
-                # x = x + K y
-                mean[entry] += cross[entry, axis] * whitened[axis]
-            for other in range(entry + 1):
-                # P = P - K S K' = P - W W', kept exactly symmetric
-                value = covariance[entry, other]
-                for axis in range(observed):
-                    value -= cross[entry, axis] * cross[other, axis]
-                covariance[entry, other] = covariance[other, entry] = value
+        _apply_gain(means[row], covariances[row], cross, factor, whitened)
+
+
+@in_place_kernel
+def _apply_gain(mean: Floats, covariance: Floats, cross: Floats, factor: Floats, whitened: Floats) -> None:
+    # With W = P H' inverse(L'), the gain is K = W inverse(L).
+    for entry in range(len(mean)):
+        whiten(factor, cross[entry], cross[entry])
+    for entry in range(len(mean)):
+        for axis in range(len(whitened)):
+            # x = x + K y
+            mean[entry] += cross[entry, axis] * whitened[axis]
+        for other in range(entry + 1):
+            # P = P - K S K' = P - W W', kept exactly symmetric
+            value = covariance[entry, other]
+            for axis in range(len(whitened)):
+                value -= cross[entry, axis] * cross[other, axis]
+            covariance[entry, other] = covariance[other, entry] = value
 
 
 @in_place_kernel

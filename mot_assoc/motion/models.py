@@ -38,7 +38,7 @@ class Motion(ABC):
     def update(
         self, estimates: Estimates, rows: Ints, residuals: Floats, jacobians: Floats, noises: Floats
     ) -> None:
-        """Correct these rows in place. A Jacobian covers the position and the velocity."""
+        """Correct these rows in place. A Jacobian covers the position, and perhaps the velocity."""
         correct(estimates.means, estimates.covariances, rows, residuals, jacobians, noises)
 
 
