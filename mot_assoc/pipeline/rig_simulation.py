@@ -65,7 +65,7 @@ def simulate_rig(folder: PathLike, n_objects: int = 10, seconds: float = 15.0, s
         ahead, relative = near - RADAR_AHEAD, velocities / heading - SPEED - 1j * TURN_RATE * RADAR_AHEAD
         in_lidar, in_radar = np.abs(near) <= LIDAR_RANGE, np.abs(np.angle(ahead)) <= RADAR_VIEW / 2
         truth = np.column_stack([places.real, places.imag, velocities.real, velocities.imag])
-        rows["truth"] += [(time, row + 1, *truth[row]) for row in np.flatnonzero(in_lidar | in_radar)]
+        rows["truth"] += [(time, int(row) + 1, *truth[row]) for row in np.flatnonzero(in_lidar | in_radar)]
         if scan % 2:
             rates = (relative * ahead.conj()).real / np.abs(ahead)
             exact = np.column_stack([np.abs(ahead), np.angle(ahead), rates])[in_radar]
