@@ -58,13 +58,13 @@ def fresh_reports(rows: pd.DataFrame) -> Iterator[tuple[float, pd.DataFrame]]:
         yield float(now), fresh[fresh["time"] == now].sort_values("lastposupdate")
 
 
-def track_aircraft(rows: pd.DataFrame, lost: float = AIRCRAFT_LOST) -> Iterator[Output]:
+def track_aircraft(rows: pd.DataFrame) -> Iterator[Output]:
     # Each report is a scan of its own, which says nothing of the other aircraft.
     tracker = FusionTracker(
         {"adsb": PointSensor((AIRCRAFT_NOISE,) * 2, detection_probability=0.0)},
         motion=ConstantVelocity(velocity_drift=AIRCRAFT_DRIFT, initial_speed_std=AIRCRAFT_SPEED),
         min_hits=1,
-        max_lost_seconds=lost,
+        max_lost_seconds=AIRCRAFT_LOST,
         max_delay_seconds=20,
     )
     for now, reports in fresh_reports(rows):
@@ -167,16 +167,19 @@ def radar(data: Path) -> None:
 
 
 def aircraft(data: Path) -> None:
-    rows = read_aircraft(data)
-    for listed, lost in ((True, AIRCRAFT_LOST), (False, 30.0)):
-        rival = stone_soup(AIRCRAFT_NOISE, AIRCRAFT_DRIFT, AIRCRAFT_SPEED, lost)
-        theirs = (
-            rival(now, each[["x", "y"]].to_numpy(), each["lastposupdate"])
-            for now, each in fresh_reports(rows)
+    rows, rival = (
+        read_aircraft(data),
+        stone_soup(AIRCRAFT_NOISE, AIRCRAFT_DRIFT, AIRCRAFT_SPEED, AIRCRAFT_LOST),
+    )
+    theirs = (
+        rival(now, each[["x", "y"]].to_numpy(), each["lastposupdate"]) for now, each in fresh_reports(rows)
+    )
+    for name, run in (("mot-assoc", track_aircraft(rows)), ("Stone Soup", theirs)):
+        outputs = list(run)
+        listed, predicted = (aircraft_idf1(rows, outputs, each) for each in (True, False))
+        print(
+            f"{name}: aircraft IDF1 {listed:.4f} by listed reports, {predicted:.4f} by all tracks", flush=True
         )
-        for name, outputs in (("mot-assoc", track_aircraft(rows, lost)), ("Stone Soup", theirs)):
-            score = aircraft_idf1(rows, outputs, listed)
-            print(f"{name}, {'listed' if listed else 'predicted'} for {lost:g} s: aircraft IDF1 {score:.4f}")
 
 
 def speed(_: Path) -> None:
