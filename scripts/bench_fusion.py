@@ -25,7 +25,7 @@ from mot_assoc.fusion import (
 )
 
 EARTH_RADIUS, MATCH_DISTANCE = 6_371_000.0, 2000.0
-AIRCRAFT_NOISE, AIRCRAFT_DRIFT, AIRCRAFT_SPEED, AIRCRAFT_LOST = 100.0, 10.0, 150.0, 300.0
+AIRCRAFT_NOISE, AIRCRAFT_DRIFT, AIRCRAFT_SPEED, AIRCRAFT_LOST = 100.0, 10.0, 150.0, 120.0
 Output = tuple[Ints, Floats, Floats, Floats]  # ids, positions now, velocities, seconds since each was seen
 
 
@@ -58,13 +58,13 @@ def fresh_reports(rows: pd.DataFrame) -> Iterator[tuple[float, pd.DataFrame]]:
         yield float(now), fresh[fresh["time"] == now].sort_values("lastposupdate")
 
 
-def track_aircraft(rows: pd.DataFrame, lost: float = AIRCRAFT_LOST) -> Iterator[Output]:
+def track_aircraft(rows: pd.DataFrame) -> Iterator[Output]:
     # Each report is a scan of its own, which says nothing of the other aircraft.
     tracker = FusionTracker(
         {"adsb": PointSensor((AIRCRAFT_NOISE,) * 2, detection_probability=0.0)},
         motion=ConstantVelocity(velocity_drift=AIRCRAFT_DRIFT, initial_speed_std=AIRCRAFT_SPEED),
         min_hits=1,
-        max_lost_seconds=lost,
+        max_lost_seconds=AIRCRAFT_LOST,
         max_delay_seconds=20,
     )
     for now, reports in fresh_reports(rows):
@@ -78,13 +78,16 @@ def aircraft_idf1(rows: pd.DataFrame, outputs: Iterable[Output], listed: bool = 
     """Each scan's rows are the truth, and a silent aircraft's row repeats its last position and time.
 
     With `listed`, a track counts while the scan lists the time of its latest report, and is placed as of that
-    time. Otherwise every living track counts, predicted to the scan's time.
+    time: a repeated row keeps its first answer. Otherwise all living tracks count, at the scan's time.
     """
-    accumulator = motmetrics.MOTAccumulator(auto_id=True)
+    accumulator, latest = motmetrics.MOTAccumulator(auto_id=True), {}
     for (now, truth), (ids, positions, velocities, ages) in zip(rows.groupby("time"), outputs, strict=True):
         if listed:
-            shown = (np.abs(now - ages[:, None] - truth["lastposupdate"].to_numpy()) < 1e-4).any(axis=1)
-            ids, positions = ids[shown], (positions - ages[:, None] * velocities)[shown]
+            then = np.column_stack([ids, now - ages, positions - ages[:, None] * velocities])
+            latest.update(zip(ids, then, strict=True))
+            known = np.array(list(latest.values()))
+            shown = known[(np.abs(known[:, 1:2] - truth["lastposupdate"].to_numpy()) < 1e-4).any(axis=1)]
+            ids, positions = shown[:, 0].astype(int), shown[:, 2:]
         distances = np.linalg.norm(truth[["x", "y"]].to_numpy()[:, None] - positions, axis=2)
         accumulator.update(truth["id"], ids, np.where(distances <= MATCH_DISTANCE, distances, np.nan))
     return float(motmetrics.metrics.create().compute(accumulator, metrics=["idf1"])["idf1"].iloc[0])
@@ -164,16 +167,19 @@ def radar(data: Path) -> None:
 
 
 def aircraft(data: Path) -> None:
-    rows = read_aircraft(data)
-    for listed, lost in ((True, AIRCRAFT_LOST), (False, 30.0)):
-        rival = stone_soup(AIRCRAFT_NOISE, AIRCRAFT_DRIFT, AIRCRAFT_SPEED, lost)
-        theirs = (
-            rival(now, each[["x", "y"]].to_numpy(), each["lastposupdate"])
-            for now, each in fresh_reports(rows)
+    rows, rival = (
+        read_aircraft(data),
+        stone_soup(AIRCRAFT_NOISE, AIRCRAFT_DRIFT, AIRCRAFT_SPEED, AIRCRAFT_LOST),
+    )
+    theirs = (
+        rival(now, each[["x", "y"]].to_numpy(), each["lastposupdate"]) for now, each in fresh_reports(rows)
+    )
+    for name, run in (("mot-assoc", track_aircraft(rows)), ("Stone Soup", theirs)):
+        outputs = list(run)
+        listed, predicted = (aircraft_idf1(rows, outputs, each) for each in (True, False))
+        print(
+            f"{name}: aircraft IDF1 {listed:.4f} by listed reports, {predicted:.4f} by all tracks", flush=True
         )
-        for name, outputs in (("mot-assoc", track_aircraft(rows, lost)), ("Stone Soup", theirs)):
-            score = aircraft_idf1(rows, outputs, listed)
-            print(f"{name}, {'listed' if listed else 'predicted'} for {lost:g} s: aircraft IDF1 {score:.4f}")
 
 
 def speed(_: Path) -> None:
