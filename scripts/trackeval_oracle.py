@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -33,6 +34,19 @@ def score_arrays(truth: Mapping[str, Any], results: Mapping[str, Any], protocol:
         return _run(root / "truth", root / "results", protocol, lengths)
 
 
+def score_kitti(labels: Path, results: Path, object_class: str) -> Figures:
+    """Score `results/<sequence>.txt` by KITTI's rules. A drive ends at the last frame of either side."""
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.copytree(labels, Path(scratch, "label_02"), copy_function=shutil.copyfile)
+        drives = []
+        for file in sorted(labels.glob("*.txt")):
+            lines = (file.read_text() + (results / file.name).read_text()).splitlines()
+            drives.append(f"{file.stem} empty 0 {1 + max(int(line.split()[0]) for line in lines)}\n")
+        Path(scratch, "evaluate_tracking.seqmap.training").write_text("".join(drives))
+        options = _options(Path(scratch), results) | {"CLASSES_TO_EVAL": [object_class]}
+        return _evaluate(trackeval.datasets.Kitti2DBox(options), "KITTI", object_class)
+
+
 def differences(ours: Figures, theirs: Figures, tolerance: float = 1e-9) -> list[str]:
     """TrackEval's fields that ours lack, or miss by more than `tolerance`."""
     tables = {"combined": (ours["combined"], theirs["combined"])}
@@ -48,25 +62,29 @@ def differences(ours: Figures, theirs: Figures, tolerance: float = 1e-9) -> list
 
 
 def _run(truth: Path, results: Path, protocol: str, lengths: Mapping[str, int | None]) -> Figures:
+    options = {"SKIP_SPLIT_FOL": True, "BENCHMARK": protocol, "SEQ_INFO": dict(lengths)}
+    dataset = trackeval.datasets.MotChallenge2DBox(_options(truth, results) | options)
+    return _evaluate(dataset, protocol, "pedestrian")
+
+
+def _options(truth: Path, results: Path) -> dict[str, Any]:
+    return {
+        "PRINT_CONFIG": False,
+        "GT_FOLDER": str(truth),
+        "TRACKERS_FOLDER": str(results.parent),
+        "TRACKERS_TO_EVAL": [results.name],
+        "TRACKER_SUB_FOLDER": "",
+    }
+
+
+def _evaluate(dataset: Any, protocol: str, object_class: str) -> Figures:
     quiet = {"PRINT_CONFIG": False}
     outputs = ("PRINT_RESULTS", "TIME_PROGRESS", "OUTPUT_SUMMARY", "OUTPUT_DETAILED", "PLOT_CURVES")
     evaluator = trackeval.Evaluator({**quiet, **dict.fromkeys(outputs, False), "LOG_ON_ERROR": None})
-    dataset = trackeval.datasets.MotChallenge2DBox(
-        {
-            **quiet,
-            "GT_FOLDER": str(truth),
-            "TRACKERS_FOLDER": str(results.parent),
-            "TRACKERS_TO_EVAL": [results.name],
-            "TRACKER_SUB_FOLDER": "",
-            "SKIP_SPLIT_FOL": True,
-            "BENCHMARK": protocol,
-            "SEQ_INFO": dict(lengths),
-        }
-    )
     metrics = [getattr(trackeval.metrics, name)(dict(quiet)) for name in ("HOTA", "CLEAR", "Identity")]
     with contextlib.redirect_stdout(io.StringIO()):
-        found = evaluator.evaluate([dataset], metrics)[0][dataset.get_name()][results.name]
-    sequences = {name: _flatten(classes["pedestrian"]) for name, classes in found.items()}
+        found = evaluator.evaluate([dataset], metrics)[0][dataset.get_name()][dataset.tracker_list[0]]
+    sequences = {name: _flatten(classes[object_class]) for name, classes in found.items()}
     return {"protocol": protocol, "combined": sequences.pop("COMBINED_SEQ"), "sequences": sequences}
 
 

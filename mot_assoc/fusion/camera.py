@@ -6,10 +6,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mot_assoc.arrays import Bools, Floats, as_floats
+from mot_assoc.arrays import Bools, Floats, Ints, as_floats
+from mot_assoc.association.overlap import box_at, iou
 from mot_assoc.checks import check_number, check_sizes
 from mot_assoc.errors import InputError
 from mot_assoc.fusion.sensors import Bodies, Sensor
+from mot_assoc.kernel import kernel
 
 NEAREST_DEPTH = 0.1
 # How far the outline of an object of unknown size and heading may be off, as shares of its width and height.
@@ -28,6 +30,8 @@ class CameraSensor(Sensor):
         relative_noise_std: Further noise on each edge, as a share of the box's width or height.
         object_size: Length, width and height of an object that no sensor has measured. They give the
             distance of a track that the camera starts.
+        min_overlap: The least IoU of a box with a track's outline.
+        overlap_odds: What an IoU of 1 adds to a pair's log odds.
     """
 
     noise_std: Any = (2.0, 2.0, 2.0, 2.0)
@@ -36,6 +40,8 @@ class CameraSensor(Sensor):
     image_size: tuple[float, float]
     relative_noise_std: float = 0.08
     object_size: tuple[float, float, float] = (4.0, 1.7, 1.55)
+    min_overlap: float = 0.0
+    overlap_odds: float = 0.0
 
     widths: ClassVar[tuple[int, ...]] = (4,)
 
@@ -52,6 +58,8 @@ class CameraSensor(Sensor):
             projection=matrix / np.linalg.norm(matrix[2, :3]),  # the third coordinate becomes the depth
             image_size=check_sizes("image_size", self.image_size, ("width", "height")),
             relative_noise_std=check_number("relative_noise_std", self.relative_noise_std, 0.0),
+            min_overlap=check_number("min_overlap", self.min_overlap, 0.0, 1.0),
+            overlap_odds=check_number("overlap_odds", self.overlap_odds, 0.0, 1e3),
             object_size=check_sizes("object_size", self.object_size, ("length", "width", "height")),
         )
 
@@ -100,5 +108,19 @@ class CameraSensor(Sensor):
         variances = (sizes * (UNKNOWN_WIDTH, UNKNOWN_HEIGHT))[:, :, None, None] ** 2
         return np.asarray(variances[:, 0] * _WIDER + variances[:, 1] * _TALLER)
 
+    def pair_odds(
+        self, bodies: Bodies, expected: Floats, measurements: Floats, rows: Ints, cols: Ints
+    ) -> Floats | None:
+        overlaps = _paired_ious(expected[rows], measurements[cols])
+        return np.where(overlaps >= self.min_overlap, self.overlap_odds * overlaps, -np.inf)
+
     def has_extent(self, measurements: Floats) -> Bools:
         return np.asarray((measurements[:, 2:] > measurements[:, :2]).all(axis=1))
+
+
+@kernel
+def _paired_ious(a: Floats, b: Floats) -> Floats:
+    overlaps = np.empty(len(a), np.float64)
+    for row in range(len(a)):
+        overlaps[row] = iou(box_at(a, row), box_at(b, row))
+    return overlaps

@@ -31,7 +31,7 @@ def track_drive(drive: Drive, settings: ClassSettings) -> Floats:
         image_size=IMAGE_SIZE,
         object_size=settings.object_size,
         relative_noise_std=settings.camera_relative_std,
-        detection_probability=settings.pd,
+        detection_probability=settings.pd, min_overlap=settings.mo, overlap_odds=settings.oo,
     )
     tracker, reporter = _tracker(drive, camera, settings), _Reporter(camera, settings)
     scans = {name: found.by_frame(drive.n_frames) for name, found in drive.detections.items()}
@@ -42,6 +42,8 @@ def track_drive(drive: Drive, settings: ClassSettings) -> Floats:
         for name, frames in scans.items():
             boxes, scores = frames[frame]
             odds = _odds(name, boxes, scores, settings)
+            kept = odds > (settings.floor if name == "lidar" else settings.cfloor)
+            boxes, odds = boxes[kept], odds[kept]
             tracks = tracker.update(name, boxes, _probability(odds), timestamp=frame / FRAME_RATE, pose=pose)
             seen[name] = _Scan(tracks.detection_ids, boxes, odds)
         reported = reporter.report(tracks, seen, pose)

@@ -18,7 +18,7 @@ class ClassSettings:
     lidar_logit_per_metre: float = 0.06  # far objects have few points, and so low logits
     camera_even_odds: float = 0.0
     lidar_miss_odds: float = -1.0
-    camera_miss_odds: float = -4.0
+    camera_miss_odds: float = -2.0
     support_memory: float = 0.6  # the share of a track's support that lasts to the next frame
     least_support: float = 0.0
     camera_share: float = 0.7  # of the reported image box, where both sensors saw the object
@@ -26,6 +26,10 @@ class ClassSettings:
     vertical: float = 0.3
     gate: float = 0.9999
     coast: float = 0.0
+    mo: float = 0.2
+    oo: float = 10.0
+    floor: float = -9
+    cfloor: float = -9
     cap: float = 4.0
     camera_first: bool = False
     pd: float = 0.7
