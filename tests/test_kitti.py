@@ -41,8 +41,12 @@ def options(drive, inputs):
 
 @pytest.mark.parametrize("inputs", ["lidar camera poses", "lidar camera", "lidar poses", "camera poses"])
 def test_the_command_follows_both_cars(command, drive, inputs):
-    status, _, _ = command("fuse", "kitti", *options(drive, inputs), "--classes", "car", "--out", drive / "out")
-    fields = evaluate(drive / "labels", drive / "out", metric="iou_3d" if "lidar" in inputs else "iou").combined
+    status, _, _ = command(
+        "fuse", "kitti", *options(drive, inputs), "--classes", "car", "--out", drive / "out"
+    )
+    fields = evaluate(
+        drive / "labels", drive / "out", metric="iou_3d" if "lidar" in inputs else "iou"
+    ).combined
     assert (status, fields["IDs"], fields["IDSW"]) == (0, 2, 0)
     assert fields["CLR_TP"] >= (40 if "lidar camera" in inputs else 38)
     assert fields["MOTP"] > 0.9
@@ -111,7 +115,9 @@ def test_the_rules_equal_trackeval(tmp_path, object_class):
         for number, kind in enumerate(types):
             corner = rng.uniform(0, 150, 2)
             box = np.append(corner, corner + rng.uniform(15, 70, 2))
-            start = f"{-1 if kind == 'DontCare' else number} {kind} {int(rng.random() < 0.2)} {rng.integers(4)}"
+            start = (
+                f"{-1 if kind == 'DontCare' else number} {kind} {int(rng.random() < 0.2)} {rng.integers(4)}"
+            )
             guess = f"{number + 20 * (frame // 15)} {rng.choice(['Car', 'pedestrian'])} 0 0"
             for side, head, edges in (("labels", start, box), ("results", guess, box + rng.normal(0, 3, 4))):
                 lines[side].append(f"{frame} {head} 0 {' '.join(map(str, edges))} 1 1 1 0 0 9 0\n")
@@ -129,7 +135,9 @@ def test_a_published_tracker_scores_as_in_trackeval(real_data):
     assert differences(evaluate(*sides).as_dict(), score_kitti(*sides, "car")) == []
 
 
-@pytest.mark.parametrize(("name", "fused_floor", "lidar_floor"), [("Car", 0.83, 0.73), ("Pedestrian", 0.55, 0.45)])
+@pytest.mark.parametrize(
+    ("name", "fused_floor", "lidar_floor"), [("Car", 0.83, 0.73), ("Pedestrian", 0.55, 0.45)]
+)
 def test_accuracy_on_real_drives(real_data, tmp_path, name, fused_floor, lidar_floor):
     root, labels = real_data / "KITTI", real_data / "KITTI/label_02"
     outs = [tmp_path / each for each in ("fused", "lidar", "camera")]
@@ -141,4 +149,9 @@ def test_accuracy_on_real_drives(real_data, tmp_path, name, fused_floor, lidar_f
     assert fused["IDSW"] <= 60 and lidar["HOTA"] >= lidar_floor
     fused_3d, lidar_3d = (evaluate(labels, out, classes=name, metric="iou_3d").combined for out in outs[:2])
     assert fused_3d["HOTA"] >= lidar_3d["HOTA"]
-    assert differences(evaluate(labels, outs[0], classes=name).as_dict(), score_kitti(labels, outs[0], name.lower())) == []
+    assert (
+        differences(
+            evaluate(labels, outs[0], classes=name).as_dict(), score_kitti(labels, outs[0], name.lower())
+        )
+        == []
+    )

@@ -25,7 +25,9 @@ def kitti_command(
         from mot_assoc.pipeline.kitti import fuse_kitti
         from mot_assoc.pipeline.workers import raise_failures
 
-        run = fuse_kitti(calib, out, lidar=lidar, camera=camera, poses=poses, classes=classes, progress=report)
+        run = fuse_kitti(
+            calib, out, lidar=lidar, camera=camera, poses=poses, classes=classes, progress=report
+        )
     if run.files:
         print(f"Wrote {len(run.files)} result file{'s' * (len(run.files) > 1)} to {out}", file=sys.stderr)
     raise_failures(run.failures)

@@ -116,7 +116,9 @@ def _with_layout(table: Table, layout: list[str], spare: int = 0) -> Table:
         return Table(table.name, [np.empty(0)] * len(layout))
     table.require_equal_rows()
     if not len(layout) <= len(table.columns) <= len(layout) + spare:
-        raise table.error(0, f"a row needs {len(layout)} values ({' '.join(layout)}); found {len(table.columns)}")
+        raise table.error(
+            0, f"a row needs {len(layout)} values ({' '.join(layout)}); found {len(table.columns)}"
+        )
     return table
 
 

@@ -10,7 +10,7 @@ _BOX = (*_POINT, "length", "width", "height", "yaw")
 
 
 def points_in(table: Table) -> mot.Tracks:
-    """Rows of `frame, id, x, y[, z]`. A further column might be taken for a coordinate, so none may follow."""
+    """Rows of `frame, id, x, y[, z]`. No column may follow, since it could pass for a coordinate."""
     if len(table) and len(table.columns) not in (4, 5):
         raise table.error(0, f"a row needs 4 or 5 values (frame, id, x, y[, z]); found {len(table.columns)}")
     return _tracks(table, _POINT[: len(table.columns) - 2] if len(table) else _POINT)
@@ -19,7 +19,9 @@ def points_in(table: Table) -> mot.Tracks:
 def boxes_in(table: Table) -> mot.Tracks:
     """Rows of `frame, id, x, y, z, length, width, height, yaw`. Later columns are not read."""
     if len(table) and len(table.columns) < 2 + len(_BOX):
-        raise table.error(0, f"a row needs 9 values (frame, id, {', '.join(_BOX)}); found {len(table.columns)}")
+        raise table.error(
+            0, f"a row needs 9 values (frame, id, {', '.join(_BOX)}); found {len(table.columns)}"
+        )
     for column in range(5, 8) if len(table) else ():
         table.require(table.numbers(column, _BOX[column - 2]) > 0, column, "a size must be positive")
     return _tracks(table, _BOX)

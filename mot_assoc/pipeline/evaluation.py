@@ -14,10 +14,9 @@ from mot_assoc.errors import InputError, choose
 from mot_assoc.formats import kitti, mot, world
 from mot_assoc.formats.sequences import Sequence, find_tables, find_truth, is_single_file
 from mot_assoc.formats.table import Table, open_table
+from mot_assoc.metrics.comparison import Comparison, Side
 from mot_assoc.metrics.kitti import KITTI_CLASSES
 from mot_assoc.metrics.measure import Measure
-from mot_assoc.pipeline.kitti_truth import KittiTruth, kitti_truth
-from mot_assoc.metrics.comparison import Comparison, Side
 from mot_assoc.metrics.protocols import (
     FIRST_CLASS,
     LAST_CLASS,
@@ -29,6 +28,7 @@ from mot_assoc.metrics.protocols import (
     guess_protocol,
 )
 from mot_assoc.metrics.scores import Scores, SequenceScore, combine, tally_all
+from mot_assoc.pipeline.kitti_truth import KittiTruth, kitti_truth
 from mot_assoc.pipeline.workers import raise_failures, run_each
 
 __all__ = ["Scores", "SequenceScore", "Truth", "combine", "evaluate", "load_truth", "score"]
@@ -98,7 +98,13 @@ def evaluate(
     return combine(scores)
 
 
-def load_truth(data: Any, protocol: str = "auto", name: str = _UNNAMED, classes: str | None = None, measure: Measure | None = None) -> Truth | KittiTruth:
+def load_truth(
+    data: Any,
+    protocol: str = "auto",
+    name: str = _UNNAMED,
+    classes: str | None = None,
+    measure: Measure | None = None,
+) -> Truth | KittiTruth:
     """Read the truth of a `Sequence`, one file or one array, and settle its rules."""
     rules, length = choose("protocol", protocol, _CHOICES), None
     if isinstance(data, Sequence):
@@ -131,7 +137,9 @@ def _tracks_in(table: Table, measure: Measure) -> mot.Tracks:
     return world.points_in(table) if measure.metric == "euclidean" else world.boxes_in(table)
 
 
-def _mot_truth(table: Table, rules: Protocol | None, name: str, length: int | None, measure: Measure) -> Truth:
+def _mot_truth(
+    table: Table, rules: Protocol | None, name: str, length: int | None, measure: Measure
+) -> Truth:
     tracks = mot.tracks_in(table)
     _check_length(table, tracks, length)
 

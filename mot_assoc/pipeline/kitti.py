@@ -64,7 +64,9 @@ def load_drive(sources: dict[str, Source], object_class: str) -> Drive:
     n_frames = 1 + max(int(found.frames.max(initial=-1)) for found in sensors.values())
     poses = read_poses(sources["poses"], calibration) if "poses" in sources else None
     if poses is not None and len(poses) < n_frames:
-        raise InputError(f"{sources['poses']} has {len(poses)} poses, but the detections span {n_frames} frames")
+        raise InputError(
+            f"{sources['poses']} has {len(poses)} poses, but the detections span {n_frames} frames"
+        )
     return Drive(calibration.projection(), sensors, poses, n_frames if poses is None else len(poses))
 
 
