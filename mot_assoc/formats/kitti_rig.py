@@ -22,10 +22,10 @@ class Calibration:
 
     def projection(self) -> Floats:
         """From an upright point to the pixels of the left colour camera."""
-        return self._matrix(4, "P2")[:3] @ UPRIGHT_FROM_CAMERA.T
+        return np.asarray(self._matrix(4, "P2")[:3] @ UPRIGHT_FROM_CAMERA.T)
 
     def upright_from_imu(self) -> Floats:
-        return (
+        return np.asarray(
             UPRIGHT_FROM_CAMERA
             @ self._matrix(3, "R_rect", "R0_rect")
             @ self._matrix(4, "Tr_velo_cam", "Tr_velo_to_cam")

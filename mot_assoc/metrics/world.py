@@ -13,7 +13,7 @@ from mot_assoc.metrics.comparison import Comparison, Pairs, Side, shared_frames
 def compare_points(truth: Side, true: Floats, results: Side, found: Floats, reach: float) -> Comparison:
     """The similarity falls in a line from 1, for the same place, to 0 at the distance `reach`."""
     rows, cols = touching(truth.frames, _around(true, reach), results.frames, _around(found, 0.0))
-    distances = np.linalg.norm(true[rows] - found[cols], axis=1)
+    distances = np.linalg.norm(true[rows] - found[cols], axis=1) if len(rows) else np.empty(0)
     return _comparison(truth, results, rows, cols, 1.0 - distances / reach)
 
 

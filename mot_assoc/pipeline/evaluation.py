@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -38,8 +38,8 @@ _CHOICES: dict[str, Protocol | None] = {"auto": None, **PROTOCOLS, "KITTI": KITT
 
 
 @dataclass(frozen=True)
-class Truth:
-    """One sequence's ground truth, ready to score any number of results against."""
+class PlainTruth:
+    """One sequence's ground truth as MOTChallenge or world rows."""
 
     tracks: mot.Tracks
     scored: Bools
@@ -62,6 +62,9 @@ class Truth:
         )
         n_frames = self.length or max(_frames_spanned(true.frames), _frames_spanned(found.frames))
         return apply_rules(comparison, self.scored, self.distractors), n_frames
+
+
+Truth: TypeAlias = PlainTruth | KittiTruth  # ready to score any number of results against
 
 
 def evaluate(
@@ -104,7 +107,7 @@ def load_truth(
     name: str = _UNNAMED,
     classes: str | None = None,
     measure: Measure | None = None,
-) -> Truth | KittiTruth:
+) -> Truth:
     """Read the truth of a `Sequence`, one file or one array, and settle its rules."""
     rules, length = choose("protocol", protocol, _CHOICES), None
     if isinstance(data, Sequence):
@@ -121,10 +124,10 @@ def load_truth(
     if rules is not None:
         raise InputError(f"protocol {protocol} is for image boxes, not for the metric {measure.metric}")
     tracks = _tracks_in(table, measure)
-    return Truth(tracks, np.ones(len(table), bool), np.zeros(len(table), bool), WORLD, length, measure)
+    return PlainTruth(tracks, np.ones(len(table), bool), np.zeros(len(table), bool), WORLD, length, measure)
 
 
-def score(truth: Truth | KittiTruth, results: Any, name: str = _UNNAMED) -> SequenceScore:
+def score(truth: Truth, results: Any, name: str = _UNNAMED) -> SequenceScore:
     """Score one file, or one array, whose rows are of the same kind as the truth's."""
     comparison, n_frames = truth.compare(open_table(results, _label("results", name)))
     tally = tally_all(comparison, n_frames, truth.measure.least_similarity)
@@ -139,7 +142,7 @@ def _tracks_in(table: Table, measure: Measure) -> mot.Tracks:
 
 def _mot_truth(
     table: Table, rules: Protocol | None, name: str, length: int | None, measure: Measure
-) -> Truth:
+) -> PlainTruth:
     tracks = mot.tracks_in(table)
     _check_length(table, tracks, length)
 
@@ -147,7 +150,7 @@ def _mot_truth(
     if len(table.columns) > mot.CONSIDER:
         considered = table.whole_numbers(mot.CONSIDER, "the truth's consider flag")[tracks.order] != 0
     if not (rules.has_classes if rules else _seems_to_have_classes(table)):
-        return Truth(tracks, considered, np.zeros_like(considered), PROTOCOLS["MOT15"], length, measure)
+        return PlainTruth(tracks, considered, np.zeros_like(considered), PROTOCOLS["MOT15"], length, measure)
 
     classes = _classes(table)[tracks.order]
     scored = considered & (classes == PEDESTRIAN)
@@ -157,7 +160,7 @@ def _mot_truth(
         )
     rules = rules or guess_protocol(name, classes, int(np.count_nonzero(np.diff(tracks.frames))) + 1)
     is_distractor = np.isin(np.arange(LAST_CLASS + 1), rules.distractor_classes)
-    return Truth(tracks, scored, is_distractor[classes], rules, length, measure)
+    return PlainTruth(tracks, scored, is_distractor[classes], rules, length, measure)
 
 
 def _truths_by_name(truth: Any) -> dict[str, Any]:
