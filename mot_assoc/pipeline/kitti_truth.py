@@ -21,6 +21,10 @@ class KittiTruth:
     measure: Measure
     length: int
 
+    @property
+    def tracks(self) -> mot.Tracks:
+        return self.labels.tracks
+
     def compare(self, table: Table) -> tuple[Comparison, int]:
         """What counts of both sides, and the number of frames. The image decides what counts, even in 3D."""
         true, found = self.labels, kitti.labels_in(table, (self.protocol.scored_type,))
