@@ -10,7 +10,7 @@ _BOX = (*_POINT, "length", "width", "height", "yaw")
 
 
 def points_in(table: Table) -> mot.Tracks:
-    """Rows of `frame, id, x, y[, z]`. A further column might be taken for a coordinate, so none may follow."""
+    """Rows of `frame, id, x, y[, z]`. No column may follow, since it could pass for a coordinate."""
     if len(table) and len(table.columns) not in (4, 5):
         raise table.error(0, f"a row needs 4 or 5 values (frame, id, x, y[, z]); found {len(table.columns)}")
     return _tracks(table, _POINT[: len(table.columns) - 2] if len(table) else _POINT)

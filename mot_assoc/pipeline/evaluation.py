@@ -14,7 +14,6 @@ from mot_assoc.metrics.events import Account
 from mot_assoc.metrics.kitti import KITTI_CLASSES
 from mot_assoc.metrics.measure import Measure
 from mot_assoc.metrics.scores import Scores, SequenceScore, combine, combine_classes, tally_all
-from mot_assoc.pipeline.kitti_truth import KittiTruth
 from mot_assoc.pipeline.truth import RULES, UNNAMED, Truth, label, load_truth, open_truth
 from mot_assoc.pipeline.workers import Progress, Workers, describe_failures
 
@@ -100,9 +99,7 @@ def evaluate(
     return scores
 
 
-def score(
-    truth: Truth | KittiTruth, results: Any, name: str = UNNAMED, events: bool = False
-) -> SequenceScore:
+def score(truth: Truth, results: Any, name: str = UNNAMED, events: bool = False) -> SequenceScore:
     """Score one file, or one array, whose rows are of the same kind as the truth's."""
     comparison, n_frames = truth.compare(open_table(results, label("results", name)))
     least = truth.measure.least_similarity

@@ -1,7 +1,7 @@
 """One sequence's ground truth with its rules, and the comparison of results with it."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -37,8 +37,8 @@ class TruthTable(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Truth:
-    """One sequence's ground truth, ready to score any number of results against."""
+class PlainTruth:
+    """One sequence's ground truth as MOTChallenge or world rows."""
 
     tracks: mot.Tracks
     scored: Bools
@@ -66,13 +66,16 @@ class Truth:
         return apply_rules(comparison, self.scored, self.distractors), n_frames
 
 
+Truth: TypeAlias = PlainTruth | KittiTruth  # ready to score any number of results against
+
+
 def load_truth(
     data: Any,
     protocol: str = "auto",
     name: str = UNNAMED,
     class_name: str | None = None,
     measure: Measure | None = None,
-) -> Truth | KittiTruth:
+) -> Truth:
     """Read the truth of a `Sequence`, one file or one array, and settle its rules."""
     rules, measure = choose("protocol", protocol, RULES), measure or Measure()
     table, length, name = open_truth(data, name)
@@ -83,7 +86,7 @@ def load_truth(
             raise InputError(
                 f"protocols and classes are for image boxes, not for the metric {measure.metric}"
             )
-        return Truth(
+        return PlainTruth(
             _tracks_in(table, measure),
             np.ones(len(table), bool),
             np.zeros(len(table), bool),
@@ -119,7 +122,7 @@ def _tracks_in(table: Table, measure: Measure) -> mot.Tracks:
 
 def _mot_truth(
     table: Table, rules: Protocol | None, name: str, length: int | None, measure: Measure
-) -> Truth:
+) -> PlainTruth:
     tracks = mot.tracks_in(table)
     _check_length(table, tracks, length)
 
@@ -127,7 +130,7 @@ def _mot_truth(
     if len(table.columns) > mot.CONSIDER:
         considered = table.whole_numbers(mot.CONSIDER, "the truth's consider flag")[tracks.order] != 0
     if not (rules.has_classes if rules else _seems_to_have_classes(table)):
-        return Truth(tracks, considered, np.zeros_like(considered), PROTOCOLS["MOT15"], length, measure)
+        return PlainTruth(tracks, considered, np.zeros_like(considered), PROTOCOLS["MOT15"], length, measure)
 
     classes = _classes(table)[tracks.order]
     scored = considered & (classes == PEDESTRIAN)
@@ -137,7 +140,7 @@ def _mot_truth(
         )
     rules = rules or guess_protocol(name, classes, int(np.count_nonzero(np.diff(tracks.frames))) + 1)
     is_distractor = np.isin(np.arange(LAST_CLASS + 1), rules.distractor_classes)
-    return Truth(tracks, scored, is_distractor[classes], rules, length, measure)
+    return PlainTruth(tracks, scored, is_distractor[classes], rules, length, measure)
 
 
 def _seems_to_have_classes(table: Table) -> bool:
