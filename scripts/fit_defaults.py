@@ -8,7 +8,7 @@ python scripts/fit_defaults.py DATA --leave-out DanceTrack      # fit to the res
 import argparse
 from pathlib import Path
 
-from public_sets import SETS, clean_detector, figures, load_set, low_frame_rate
+from public_sets import SETS, clean_detector, figures, kitti_camera, load_set, low_frame_rate
 
 from mot_assoc.pipeline.fitting import fit
 from mot_assoc.pipeline.tuning import write_settings
@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def main(data: Path, trials: int, reach: float, offline: bool, leave_out: list[str], write: bool) -> None:
-    public = {name: load_set(data, name) for name in SETS}
+    public = {name: load_set(data, name) for name in SETS} | {"KITTI-cars": kitti_camera(data, "Car")}
     groups = [group for name, group in public.items() if name not in leave_out]
     if not any(name.startswith("MOT17") for name in leave_out):  # these two are made from it
         groups += [low_frame_rate(data), clean_detector(data)]
@@ -36,6 +36,6 @@ if __name__ == "__main__":
     parser.add_argument("--trials", type=int, default=400)
     parser.add_argument("--reach", type=float, default=0.12, help="as a share of each constant's range")
     parser.add_argument("--offline", action="store_true")
-    parser.add_argument("--leave-out", nargs="+", choices=SETS, default=[])
+    parser.add_argument("--leave-out", nargs="+", choices=[*SETS, "KITTI-cars"], default=[])
     parser.add_argument("--write", action="store_true", help="replace the defaults")
     main(**vars(parser.parse_args()))

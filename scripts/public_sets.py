@@ -1,12 +1,16 @@
-"""The public sets that the defaults are fitted to and scored on, and two that are made from them."""
+"""The public sets that the defaults are fitted to and scored on, and further ones for the fit."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from mot_assoc import Settings
+from mot_assoc.formats import kitti
 from mot_assoc.formats.sequences import find_sequences
+from mot_assoc.formats.table import Table
+from mot_assoc.metrics.comparison import Comparison
+from mot_assoc.pipeline.kitti_truth import KittiTruth
 from mot_assoc.pipeline.evaluation import Scores, load_truth
 from mot_assoc.pipeline.fitting import Example, Group
 from mot_assoc.pipeline.tuning import load_examples
@@ -17,7 +21,7 @@ SETS = {
     "MOT17": ("MOT17/train", 1.3),
     "MOT17-YOLOX": ("MOT17-YOLOX/val", 2.2),
     "DanceTrack": ("DanceTrack/val", 0.8),
-    "MOT15": ("MOT15/train", 0.9),
+    "MOT15": ("MOT15/train", 1.0),
     "MOT20-01": ("MOT20/train", 0.05),
 }
 
@@ -55,6 +59,31 @@ def clean_detector(data: Path, n_frames: int = 150) -> Group:
         recording = Recording(seen[:, 0].astype(np.int64), boxes, scores, n_frames)
         examples[key] = Example(recording, example.settings, load_truth(truth, "MOT17"))
     return Group(examples, 0.15)
+
+
+@dataclass(frozen=True)
+class _KittiAsMot(KittiTruth):
+    """KITTI's truth and rules, for results in MOTChallenge's columns."""
+
+    def compare(self, table: Table) -> tuple[Comparison, int]:
+        frames, ids, left, top, width, height = table.columns[:6] or np.empty((6, 0))
+        kind, zeros = np.full(len(table), self.protocol.scored_type, object), np.zeros(len(table))
+        box = [left, top, left + width, top + height]
+        return super().compare(Table(table.name, [frames, ids, kind, *[zeros] * 3, *box, *[zeros] * 7]))
+
+
+def kitti_camera(data: Path, name: str) -> Group:
+    """KITTI's camera detections of "Car" or "Pedestrian", on the drives that have over 300."""
+    examples, settings = {}, Settings(10, image_size=(1242, 375))
+    for file in sorted((data / "KITTI/camera" / name).glob("*.txt")):
+        found, truth = (
+            kitti.read_camera(file),
+            load_truth(data / "KITTI/label_02" / file.name, class_name=name),
+        )
+        if len(found.frames) > 300:
+            recording = Recording(found.frames, found.boxes, found.scores, int(found.frames[-1]))
+            examples[file.stem] = Example(recording, settings, _KittiAsMot(**vars(truth)))
+    return Group(examples, 0.35)
 
 
 def _with_truth_rows(data: Path, name: str, ending: str) -> list[tuple[str, Example, np.ndarray]]:

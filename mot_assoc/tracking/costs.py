@@ -104,7 +104,11 @@ def _expectation(
     floor_x, floor_y = square(model.match_floor) * track.scale_x, square(model.match_floor) * track.scale_y
     x, y = track.x.variance + noise[0] + floor_x, track.y.variance + noise[1] + floor_y
     width, height = track.width.variance + noise[2] + floor_x, track.height.variance + noise[3] + floor_y
-    odds = model.match + model.match_evidence * max(track.life.evidence, LEAST_ODDS)
+    odds = (
+        model.match
+        + model.match_slow * scene.slowness * (track.life.misses == 0)
+        + model.match_evidence * max(track.life.evidence, LEAST_ODDS)
+    )
     odds += model.match_spread * math.log(max(floor_x * floor_y / (x * y), LEAST_SHARPNESS))
     if track.life.id != NO_ID:
         odds += model.match_confirmed

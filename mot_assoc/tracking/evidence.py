@@ -35,9 +35,15 @@ def measure_crowding(model: Record, tracks: Records, detections: Records, candid
 
 
 @in_place_kernel
-def sighting_odds(model: Record, track: Record, detection: Record, fit: float) -> float:
+def sighting_odds(scene: Record, track: Record, detection: Record, fit: float) -> float:
     """The log odds that the track is real, from this detection alone."""
-    odds = model.hit + detection.quality + model.hit_peak * (track.peak_rank - 0.7)
+    model = scene.model
+    odds = (
+        model.hit
+        + model.hit_slow * scene.slowness
+        + detection.quality
+        + model.hit_peak * (track.peak_rank - 0.7)
+    )
     return float(odds + model.hit_fit * (fit - 0.7) - model.hit_crowding * detection.crowding)
 
 
@@ -56,7 +62,7 @@ def evidence_for_an_id(scene: Record, track: Record, detection: Record) -> float
 
 @in_place_kernel
 def count_births(scene: Record, n_born: int, n_seen: int) -> None:
-    watched = n_seen * scene.rules.frame_period
+    watched = n_seen * min(scene.dt, scene.rules.max_lost)
     kept = BIRTH_MEMORY / (BIRTH_MEMORY + watched)
     scene.births, scene.watched = kept * (scene.births + n_born), kept * (scene.watched + watched)
 

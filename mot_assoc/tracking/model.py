@@ -37,6 +37,7 @@ RANGES: dict[str, tuple[float, float]] = {
     "quality_scene_share": (-5, 20),  # and, against that, as a share
     # The gain of a pair
     "match": (0, 12),
+    "match_slow": (0, 8),  # at a low frame rate, motion is less regular
     "match_overlap": (0, 12),
     "match_distance": (0.5, 8),
     "match_tail": (0.02, 2),  # 1 / the degrees of freedom of the residuals
@@ -52,6 +53,7 @@ RANGES: dict[str, tuple[float, float]] = {
     "match_births": (0, 3),  # against a lost track, per log of the scene's birth rate
     # Evidence that a track is real
     "hit": (-3, 6),
+    "hit_slow": (-2, 4),  # and true detections continue tracks less well
     "hit_peak": (0, 8),
     "hit_fit": (0, 10),
     "hit_crowding": (0, 12),

@@ -85,6 +85,8 @@ SCENE = np.dtype(
         ("rules", RULES),
         ("model", MODEL),
         ("time", "f8"),
+        ("dt", "f8"),  # since the previous frame
+        ("slowness", "f8"),  # the log of `dt` in usual frames, from 0 up
         ("start", "f8"),  # the time of the first detections
         ("last_id", "i8"),
         ("n_detections", "i8"),  # in earlier frames

@@ -1,5 +1,7 @@
 """One frame of tracking. `Tracker.update` and the replay of a file both run this."""
 
+import math
+
 import numpy as np
 
 from mot_assoc.arrays import Floats, Ints, Record, Records
@@ -27,6 +29,7 @@ from mot_assoc.tracking.filtering import learn_noise, predict_box, start_box, up
 from mot_assoc.tracking.records import DETECTION, Candidates, Frame
 from mot_assoc.tracking.scores import judge_scores, learn_scores
 
+USUAL_FRAME_RATE, MOST_SLOWNESS = 25.0, 3.0
 RANK_RATE = 0.3  # the weight of a new detection in its track's usual rank
 
 
@@ -38,14 +41,14 @@ def step(
 
     The new tracks are written to `room`, which has a place for each previous track and each detection.
     """
-    dt, scene.time = time - scene.time, time
+    _set_clock(scene, time, len(previous) > 0)
     detections = np.empty(len(frame.boxes), DETECTION)
     read_detections(scene, frame, detections)
     read_embeddings(frame.embeddings, detections)
     judge_scores(scene, detections)
 
     # Predict
-    tracks = room[: predict(scene, previous, room, dt)]
+    tracks = room[: predict(scene, previous, room, scene.dt)]
     if len(frame.camera_motion) > 0:
         apply_affine(scene.camera, tracks, frame.camera_motion)
     candidates = find_candidates(scene, tracks, detections)
@@ -69,6 +72,12 @@ def step(
     _confirm_tracks(scene, tracks, detections, gallery)
     scene.n_detections += len(detections)
     return tracks, gallery, detections
+
+
+@in_place_kernel
+def _set_clock(scene: Record, time: float, has_tracks: bool) -> None:
+    scene.dt, scene.time = time - scene.time if has_tracks else scene.rules.frame_period, time
+    scene.slowness = math.log(min(max(scene.dt * USUAL_FRAME_RATE, 1.0), MOST_SLOWNESS))
 
 
 @in_place_kernel
@@ -106,13 +115,13 @@ def _update_tracks(scene: Record, tracks: Records, detections: Records, candidat
             detection = detections[track.detection]
             n_typical += update_box(scene, track, detection)
             _take_attributes(scene, track, detection)
-            detection.odds = evidence.sighting_odds(scene.model, track, detection, detection.fit)
+            detection.odds = evidence.sighting_odds(scene, track, detection, detection.fit)
             record_hit(track.life, scene.time, evidence.hit_evidence(track, detection.odds))
         elif track.life.event != REMOVED:
             record_miss(track.life, evidence.MISS_EVIDENCE, evidence.LEAST_EVIDENCE)
             if (track.life.id != NO_ID) & is_active(scene, track):
                 hidden = evidence.hidden_share(track, index, detections, candidates)
-                track.exposure += (1.0 - hidden) * scene.rules.frame_period
+                track.exposure += (1.0 - hidden) * scene.dt
                 if scene.rules.report_predicted:
                     track.reported = evidence.is_worth_predicting(scene, track, hidden)
     learn_noise(scene, n_typical)
@@ -137,7 +146,7 @@ def _start_tracks(scene: Record, tracks: Records, count: int, detections: Record
             start_box(scene, track, detection)
             start_vote(track.vote)
             _take_attributes(scene, track, detection)
-            detection.odds = evidence.sighting_odds(scene.model, track, detection, evidence.BIRTH_FIT)
+            detection.odds = evidence.sighting_odds(scene, track, detection, evidence.BIRTH_FIT)
             begin_life(track.life, scene.time, detection.odds)
             count += 1
     return count
