@@ -10,9 +10,9 @@ from mot_assoc.formats import kitti
 from mot_assoc.formats.sequences import find_sequences
 from mot_assoc.formats.table import Table
 from mot_assoc.metrics.comparison import Comparison
-from mot_assoc.pipeline.kitti_truth import KittiTruth
 from mot_assoc.pipeline.evaluation import Scores, load_truth
 from mot_assoc.pipeline.fitting import Example, Group
+from mot_assoc.pipeline.kitti_truth import KittiTruth
 from mot_assoc.pipeline.tuning import load_examples
 from mot_assoc.tracking.replay import Recording
 

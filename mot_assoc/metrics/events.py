@@ -49,7 +49,7 @@ class Account:
         """Columns frame, event, truth_id, result_id and previous_result_id, in frame order."""
         truth, results, matches = self.truth, self.results, self.matches
         # Index -1 picks the None at the end: no id.
-        true_ids, result_ids = (np.append(side.labels.astype(object), [None]) for side in (truth, results))  # type: ignore[arg-type]
+        true_ids, result_ids = (np.append(side.labels.astype(object), [None]) for side in (truth, results))
         holders = np.append(results.ids, -1)[matches.result]
         held = np.flatnonzero(holders >= 0)
         previous = np.full(len(holders), -1)

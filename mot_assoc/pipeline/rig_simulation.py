@@ -8,7 +8,7 @@ import pandas as pd
 from mot_assoc.arrays import Floats
 from mot_assoc.association.api import associate
 from mot_assoc.files import PathLike, atomic_path
-from mot_assoc.formats.sensor_logs import write_csv
+from mot_assoc.formats.writing import write_csv
 
 SCAN_SECONDS, SPEED, TURN_RATE, DRIFT = 0.05, 8.0, 0.02, 0.5
 LIDAR_NOISE, LIDAR_RANGE = (0.15, 0.15), 50.0

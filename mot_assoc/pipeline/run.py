@@ -58,7 +58,7 @@ def track(
     extras = Extras(embeddings, camera_motion)
     refuse_to_overwrite([*inputs, *extras.inputs(len(sequences)), *protected], targets.values())
     chosen = {name: settings_for(sequences[name], settings or Settings(), frame_rate) for name in sequences}
-    files = {}
+    files: dict[str, Path] = {}
 
     def track_one(name: str) -> SequenceScore | None:
         sequence = sequences[name]
