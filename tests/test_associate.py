@@ -92,3 +92,8 @@ def test_sorting_a_large_problem_keeps_its_options_aligned(monkeypatch):
 def test_bad_input_is_explained(a, b, options, message):
     with pytest.raises(InputError, match=message):
         associate(a, b, gate=1, **options)
+
+
+def test_too_many_pairs_are_refused():
+    with pytest.raises(InputError, match="tighter gate"):
+        associate(np.zeros((100_000, 2)), np.zeros((100_000, 2)), metric="euclidean", gate=1)

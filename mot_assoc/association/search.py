@@ -9,11 +9,14 @@ import numpy as np
 from mot_assoc.arrays import Floats, Ints, Record
 from mot_assoc.assignment.lanes import LANES, count_bits, lanes_at_least, lanes_at_most, lowest_bit
 from mot_assoc.assignment.problem import filled_ints
+from mot_assoc.errors import InputError
 from mot_assoc.kernel import in_place_kernel, kernel
 
 LEAF_SIZE = 3 * LANES
-SAMPLE_SIZE = 8
+LEAST_SAMPLE, SAMPLE_SHARE = 8, 32  # a large node samples more, so that it notices a few huge boxes
 MAX_DEPTH = 128
+MAX_PAIRS = 150_000_000  # about 4 GB, with their costs
+_TOO_MANY = f"over {MAX_PAIRS:,} pairs are near each other; use a tighter gate, or fewer rows"
 
 # `order[first:end]` are its targets, and `askers[first_asker:end_asker]` the queries that reach them.
 NODE = np.dtype([(name, "i8") for name in ("first", "end", "first_asker", "end_asker", "depth")])
@@ -33,7 +36,7 @@ def overlapping_boxes(queries: Floats, targets: Floats) -> tuple[Ints, Ints]:
     tile = np.empty(queries.shape[1] * LEAF_SIZE, np.float64)
     stack = np.empty(MAX_DEPTH + 2 if len(targets) > LEAF_SIZE else 1, NODE)
     _set_node(stack[0], 0, len(targets), 0, len(queries), 0)
-    top = 0
+    top = n_pairs = 0
     while top >= 0:
         node = stack[top]
         n_askers = node.end_asker - node.first_asker
@@ -52,6 +55,9 @@ def overlapping_boxes(queries: Floats, targets: Floats) -> tuple[Ints, Ints]:
                 hits[n_hits], hits[n_hits + 1], hits[n_hits + 2] = query, first, mask
                 n_hits += HIT_SIZE * (mask != 0)
                 starts[query] += count_bits(mask)
+                n_pairs += count_bits(mask)
+            if n_pairs > MAX_PAIRS:
+                raise InputError(_TOO_MANY)
         top -= 1
 
     for query in range(len(queries)):
@@ -159,18 +165,25 @@ def _choose_split(
     """The axis on which a sample is most spread out for its sizes, and twice its mean there."""
     dims = queries.shape[1] >> 1
     upper = targets.shape[1] - dims
+    n_samples = max(LEAST_SAMPLE, (node.end - node.first) // SAMPLE_SHARE)
+    stride, asker_stride = (
+        (node.end - node.first) // n_samples,
+        (node.end_asker - node.first_asker) // n_samples,
+    )
     best_axis, best_pivot, best_gain = 0, 0.0, -1.0
     for turn in range(dims):
         axis = (node.depth + turn) % dims  # where no axis is better, they take turns
         low, high, total, sizes = np.inf, -np.inf, 0.0, 0.0
-        for sample in range(SAMPLE_SIZE):
-            target = order[node.first + sample * (node.end - node.first) // SAMPLE_SIZE]
-            query = askers[node.first_asker + sample * (node.end_asker - node.first_asker) // SAMPLE_SIZE]
+        for sample in range(n_samples):
+            target, query = (
+                order[node.first + sample * stride],
+                askers[node.first_asker + sample * asker_stride],
+            )
             centre = targets[target, axis] + targets[target, upper + axis]
             low, high, total = min(low, centre), max(high, centre), total + centre
             sizes += targets[target, upper + axis] - targets[target, axis]
             sizes += abs(queries[query, dims + axis] - queries[query, axis])
         gain = (high - low) / sizes if high > low else 0.0
         if gain > best_gain:
-            best_axis, best_pivot, best_gain = axis, total / SAMPLE_SIZE, gain
+            best_axis, best_pivot, best_gain = axis, total / n_samples, gain
     return best_axis, best_pivot

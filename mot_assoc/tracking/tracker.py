@@ -83,13 +83,14 @@ class Tracker:
         boxes = as_rows(boxes, "boxes", 4)
         count = len(boxes)
         time = self._checked_time(timestamp)
-        if self._settings.solver == "munkres" and count + len(self._tracks) > MAX_PADDED_SIZE:
-            raise InputError(f"'munkres' takes at most {MAX_PADDED_SIZE:,} tracks and boxes; use 'auto'")
+        size = len(self._tracks) + count
+        # Only so large a step can be refused halfway, and then the scene must be as it was.
+        scene = self._scene if size <= MAX_PADDED_SIZE else self._scene.copy()
         # NumPy, unlike numba, gets huge pages for a crowd. It is five times faster at bytes than at records.
-        room = np.frombuffer(np.empty(len(self._tracks) + count, _TRACK_BYTES), TRACK)
+        room = np.frombuffer(np.empty(size, _TRACK_BYTES), TRACK)
         run = update_frame if count <= CROWD else update_crowded_frame
         n_tracks, self._gallery, indices, reported = run(
-            self._scene,
+            scene,
             self._tracks,
             room,
             self._gallery,
@@ -101,7 +102,7 @@ class Tracker:
             NO_MATRIX if camera_motion is None else checked_affine(camera_motion),
             NO_MATRIX if pair_costs is None else self._checked_pair_costs(pair_costs, boxes),
         )
-        self._tracks, self._time = room[:n_tracks], time
+        self._scene, self._tracks, self._time = scene, room[:n_tracks], time
         return Tracks(self._tracks, indices, reported, time)
 
     def predict(self, timestamp: float | None = None) -> Tracks:
