@@ -146,3 +146,16 @@ def test_a_title_above_the_table_changes_nothing(tmp_path, separator, title):
         evaluate(file, file)
     file.write_bytes((title + rows.replace("x", "10")).encode())
     assert evaluate(file, file).combined["CLR_TP"] == 2
+
+
+def test_columns_that_would_give_wrong_scores_are_refused(tmp_path):
+    truth = pd.DataFrame(
+        [[1, 1, *BOX, 0]], columns=["frame", "id", "left", "top", "width", "height", "occluded"]
+    )
+    with pytest.raises(InputError, match="must be consider"):
+        evaluate(truth, truth)
+    truth.to_csv(tmp_path / "indexed.csv")
+    with pytest.raises(InputError, match="index=False"):
+        evaluate([[1, 1, *BOX]], tmp_path / "indexed.csv")
+    with pytest.raises(InputError, match="share no class"):
+        evaluate([[1, 1, *BOX, 1, "car"]], [[1, 1, *BOX, 1, 2]], classes="all")

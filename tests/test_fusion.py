@@ -151,3 +151,21 @@ def test_a_sensor_of_ones_own(tmp_path):
         FusionTracker.load(tmp_path / "state")
     restored = FusionTracker.load(tmp_path / "state", sensors={"beacon": beacon})
     assert_array_equal(restored.predict(1).states, tracker.predict(1).states)
+
+
+def test_no_track_outlives_a_long_pause_in_all_scans():
+    tracker = FusionTracker({"a": PointSensor((0.1, 0.1))})
+    for step in range(5):
+        tracker.update("a", [[0, 0]], timestamp=0.1 * step)
+    tracks = tracker.update("a", [[500, 0]], timestamp=3600)
+    assert (tracks.detection_ids.tolist(), tracks.events.removed.tolist()) == ([-1], [1])
+
+
+def test_the_first_range_rates_from_a_moving_platform_start_no_ghost():
+    tracker = FusionTracker({"lidar": PointSensor((0.15, 0.15)), "radar": RadarSensor((0.3, 0.03, 0.3))})
+    for step in range(12):
+        t, row = 0.05 * step, [50 - 0.5 * step, 0, -10]
+        name, seen = ("radar", row) if step % 2 else ("lidar", row[:2])
+        tracks = tracker.update(name, [seen], [0.9], timestamp=t, pose=(10 * t, 0, 0))
+    assert tracks.all_tracks.ids.tolist() == [1]
+    np.testing.assert_allclose(tracks.velocities, 0, atol=0.3)

@@ -146,3 +146,11 @@ def test_sorting_a_crowd_keeps_its_rows_aligned(monkeypatch):
     plain = run()
     monkeypatch.setattr("mot_assoc.tracking.tracker.CROWD", 10)
     assert np.mean(run() == plain) > 0.97  # what is learned depends a little on the order
+
+
+@pytest.mark.parametrize(("frame_rate", "speed"), [(30, 14), (30, 20), (5, 24)])
+def test_a_fast_object_that_scores_lowest_gets_one_id(frame_rate, speed):
+    tracker = Tracker(frame_rate)
+    scenes = ([person(speed * frame, 200 * lane) for lane in range(3)] for frame in range(60))
+    ids = [tuple(tracker.update(boxes, [0.9, 0.89, 0.88]).detection_ids) for boxes in scenes]
+    assert [sorted(each) for each in set(ids[10:])] == [[1, 2, 3]]

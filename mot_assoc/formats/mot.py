@@ -27,7 +27,7 @@ _HEADINGS = (
     r"(b?box|bb)?(top|y|y1|ymin)",
     r"(b?box|bb)?(width|w)",
     r"(b?box|bb)?(height|h)",
-    r"score|conf|confidence|consider|flag",
+    r"score|conf|confidence|consider(ed)?|flag|mark|active|valid|notignored",
 )
 _OTHER_HEADINGS = r"(b?box|bb)?([xy](2|max|c|cent(er|re))|(c|cent(er|re))[xy]|right|bottom)|class(id)?|label"
 
@@ -89,6 +89,13 @@ def identified(table: Table, frames: Ints, boxes: Floats, order: Ints) -> Tracks
     tracks = Tracks(frames, boxes, ids[order], labels, order)
     check_unique_ids(table, tracks)
     return tracks
+
+
+def check_consider_heading(table: Table) -> None:
+    """A 0 in this column of the truth drops its row, so it must not be some other column."""
+    heading = table.header[CONSIDER] if table.header and len(table.header) > CONSIDER else "consider"
+    if not re.fullmatch(_HEADINGS[CONSIDER], _bare(heading)):
+        raise table.error(-1, f"column 7 of the truth must be consider (0 leaves a row out), not {heading!r}")
 
 
 def classes_in(table: Table) -> Column:
@@ -161,14 +168,23 @@ def _check_header(table: Table) -> None:
     """Columns are read by position, so a header that says otherwise must not pass."""
     if table.header is None:
         return
+    if not table.header[0]:
+        raise table.error(-1, "column 1 has no name; if it is a DataFrame's index, save with index=False")
     recognised = False
     for heading, expected in zip(table.header, _HEADINGS, strict=False):
-        word = re.sub(r"\(.*\)|[\W_]", "", heading.lower())
+        word = _bare(heading)
         if re.fullmatch(expected, word):
             recognised = True
         elif re.fullmatch("|".join((*_HEADINGS, _OTHER_HEADINGS)), word):
-            raise table.error(-1, f"the columns must be {_LAYOUT}, score; {heading!r} does not fit its place")
+            raise table.error(
+                -1,
+                f"{heading!r} is out of place; the columns must be {_LAYOUT}, score or consider, class",
+            )
     if any(table.header[len(table.columns) : SCORE + 1]) and len(table):
         raise table.error(0, f"no row has a value for {table.header[len(table.columns)]!r}")
     if not recognised:
         raise table.error(-1, f"expected numbers, or a header that starts {_LAYOUT}")
+
+
+def _bare(heading: str) -> str:
+    return re.sub(r"\(.*\)|[\W_]", "", heading.lower())

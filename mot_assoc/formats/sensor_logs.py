@@ -46,6 +46,12 @@ def read_sensor_log(path: Path, names: Sequence[str]) -> SensorLog:
         valid = blank | ~np.isnan(values)
         valid[~valid] = [str(cell).lower() in _NOT_FINITE for cell in cells[~valid]]
         table.require(valid, places[name], f"{name} must be a number, written like 1234.5")
+        if name == "bearing":
+            table.require(
+                ~(np.abs(values) > 2 * np.pi + 0.1) | np.isinf(values),
+                places[name],
+                "bearing must be in radians",
+            )
         return values
 
     times, measurements = table.numbers(places["time"], "time"), np.column_stack([*map(measured, names)])

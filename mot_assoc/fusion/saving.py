@@ -11,8 +11,8 @@ from mot_assoc.errors import InputError, choose
 from mot_assoc.fusion.boxes import BoxSensor
 from mot_assoc.fusion.camera import CameraSensor
 from mot_assoc.fusion.records import Scan, State
+from mot_assoc.fusion.rig import Rig
 from mot_assoc.fusion.sensors import PointSensor, RadarSensor, Sensor
-from mot_assoc.fusion.step import Rig
 from mot_assoc.fusion.timeline import Timeline
 from mot_assoc.motion.models import MOTIONS, Estimates, Motion
 

@@ -68,7 +68,10 @@ def sensor_pose(sensor: Sensor, pose: Any) -> Floats:
     return np.asarray(sensor.mounting if pose is None else as_pose(pose, "pose") @ sensor.mounting)
 
 
-def sensor_velocity(velocity: Any) -> Floats:
+def sensor_velocity(velocity: Any, pose: Any) -> Floats:
+    """Empty if it must come from the poses. With no pose, the sensor stands still."""
+    if velocity is None and pose is None:
+        return np.zeros(3)
     if velocity is None:
         return _UNKNOWN_VELOCITY
     values = as_floats(velocity, "velocity")

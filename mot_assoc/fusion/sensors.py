@@ -48,6 +48,7 @@ class Sensor(ABC):
     starts_tracks: bool = True
 
     widths: ClassVar[tuple[int, ...]] = ()  # the numbers of columns that it can have; empty: any
+    rates: ClassVar[slice] = slice(0)  # the columns that depend on the sensor's own velocity
     angles: ClassVar[tuple[int, ...]] = ()  # the columns that wrap around
     iterations: ClassVar[int] = 0  # how often the update of a young track is linearised again
 
@@ -170,6 +171,7 @@ class RadarSensor(Sensor):
     """Rows of range, bearing and, if `noise_std` has three numbers, range rate, in the sensor's x-y plane."""
 
     widths: ClassVar[tuple[int, ...]] = (2, 3)
+    rates: ClassVar[slice] = slice(2, None)
     angles: ClassVar[tuple[int, ...]] = (1,)
     iterations: ClassVar[int] = 3
 

@@ -1,43 +1,25 @@
 """One scan, in time order: predict, gate, assign, update, start."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from mot_assoc.arrays import Floats, Ints, Records
 from mot_assoc.assignment.solve import METHODS
 from mot_assoc.fusion.bookkeeping import Circumstances, keep_books
+from mot_assoc.fusion.filtering import as_bodies, expect, relinearised, start_tracks, update
 from mot_assoc.fusion.gating import Expectation, chi_square_gate, choose_pairs, gated_costs
-from mot_assoc.fusion.poses import IDENTITY
 from mot_assoc.fusion.records import SHAPE, TRACK, Scan, State
+from mot_assoc.fusion.rig import Rig
 from mot_assoc.fusion.sensors import Bodies, Sensor
-from mot_assoc.fusion.settings import FusionSettings
 from mot_assoc.kernel import in_place_kernel
-from mot_assoc.lifecycle.life import REMOVED
-from mot_assoc.motion.models import Estimates, Motion
+from mot_assoc.lifecycle.life import REMOVED, TIME_TOLERANCE
+from mot_assoc.motion.models import Estimates
 
-VAGUE = 1e3  # a new track's prior, in units of its measurement's noise
-UNMEASURED_HEIGHT_STD = 2.0
 YOUNG_HITS = 5
-_UNTURNED = IDENTITY[:3, :3]
-_NO_NOISES, _NO_SHAPES = np.empty((0, 0, 0)), np.empty((0, 0))
+UNKNOWN_SPEED_STD = 100.0
+_NO_SHAPES = np.empty((0, 0))
 _SHAPE_VALUES = np.array([TRACK.fields[name][1] // 8 for name in SHAPE])  # type: ignore[index]
-
-
-@dataclass(frozen=True)
-class Rig:
-    """All that stays the same from scan to scan."""
-
-    sensors: tuple[Sensor, ...]
-    motion: Motion
-    settings: FusionSettings
-    dims: int
-
-    def empty_state(self) -> State:
-        estimates = self.motion.start(np.empty((0, self.dims)), np.eye(self.dims))
-        paths = np.full((len(self.sensors), 7), np.nan)
-        return State(-math.inf, np.empty(0, TRACK), estimates, np.empty(0, np.int64), paths)
 
 
 def step(rig: Rig, state: State, scan: Scan, last_id: int) -> tuple[State, int]:
@@ -45,23 +27,28 @@ def step(rig: Rig, state: State, scan: Scan, last_id: int) -> tuple[State, int]:
     sensor, settings = rig.sensors[scan.sensor], rig.settings
     tracks, estimates, dt = predict(rig, state, scan.time)
     paths = state.sensor_paths.copy()
+    if len(scan.velocity) == 0 and math.isnan(paths[scan.sensor, 0]):
+        scan = _without_rates(sensor, scan)
     _follow_sensor(paths[scan.sensor], scan.time, scan.pose, scan.velocity)
-    bodies = _as_bodies(rig, estimates, shapes_of(tracks), scan.pose, paths[scan.sensor, 4:])
-    expected = _expect(sensor, bodies)
+    bodies = as_bodies(rig, estimates, shapes_of(tracks), scan.pose, paths[scan.sensor, 4:])
+    expected = expect(sensor, bodies)
+    lifetime = max(settings.max_lost_seconds, settings.max_unobserved_seconds)
+    if dt > lifetime + TIME_TOLERANCE:  # after a pause in all scans, a track's gate would take anything
+        expected.measurements[:] = np.nan
 
     rows, cols, residuals = _associate(rig, tracks, estimates, bodies, expected, scan)
     if sensor.iterations:
         young = np.flatnonzero(tracks["life"]["hits"][rows] < YOUNG_HITS)
         if len(young):
             prior = Estimates(*(each[rows[young]] for each in estimates))
-            residuals[young], expected.jacobians[rows[young]] = _relinearised(
+            residuals[young], expected.jacobians[rows[young]] = relinearised(
                 rig, prior, bodies.shapes[rows[young]], scan, cols[young], paths[scan.sensor, 4:]
             )
-    _update(rig, estimates, expected, rows, residuals, scan.noises.take(cols, axis=0))
+    update(rig, estimates, expected, rows, residuals, scan.noises.take(cols, axis=0))
     taken, n_new = np.full(len(scan.measurements), -1), 0
     taken[cols] = rows
     if sensor.starts_tracks and len(cols) < len(taken):
-        left, new = _start(rig, scan, np.flatnonzero(taken < 0), paths[scan.sensor, 4:])
+        left, new = start_tracks(rig, scan, np.flatnonzero(taken < 0), paths[scan.sensor, 4:])
         taken[left], n_new = len(tracks) + np.arange(len(left)), len(left)
         estimates = Estimates(*map(np.concatenate, zip(estimates, new, strict=True)))
 
@@ -85,6 +72,13 @@ def step(rig: Rig, state: State, scan: Scan, last_id: int) -> tuple[State, int]:
         (n_new, scan.sensor, scan.first_serial, last_id),
     )
     return State(scan.time, tracks, estimates, taken, paths), last_id
+
+
+def _without_rates(sensor: Sensor, scan: Scan) -> Scan:
+    """One pose does not show how fast a sensor moves, so its first range rates say next to nothing."""
+    doubt = np.zeros(len(sensor.noise_std))
+    doubt[sensor.rates] = UNKNOWN_SPEED_STD**2
+    return scan._replace(noises=scan.noises + np.diag(doubt))
 
 
 def predict(rig: Rig, state: State, time: float) -> tuple[Records, Estimates, float]:
@@ -116,25 +110,6 @@ def _follow_sensor(path: Floats, time: float, pose: Floats, velocity: Floats) ->
     path[0] = time
 
 
-def _as_bodies(rig: Rig, estimates: Estimates, shapes: Floats, pose: Floats, velocity: Floats) -> Bodies:
-    dims, means = rig.dims, estimates.means
-    positions, velocities = means[:, :dims], means[:, dims : 2 * dims] - velocity[:dims]
-    if pose is IDENTITY:
-        return Bodies(positions, velocities, shapes, _UNTURNED)
-    rotation = pose[:dims, :dims]
-    return Bodies((positions - pose[:dims, 3]) @ rotation, velocities @ rotation, shapes, pose[:3, :3])
-
-
-def _expect(sensor: Sensor, bodies: Bodies) -> Expectation:
-    measurements, jacobians = sensor.linearise(bodies)
-    if bodies.rotation is not _UNTURNED:
-        dims = bodies.positions.shape[1]
-        jacobians = (jacobians.reshape(-1, dims) @ bodies.rotation[:dims, :dims].T).reshape(jacobians.shape)
-    noises = sensor.model_noise(bodies, measurements)
-    parts = (measurements, jacobians, _NO_NOISES if noises is None else noises)
-    return Expectation(*(np.array(part, np.float64, order="C") for part in parts))
-
-
 def _associate(
     rig: Rig, tracks: Records, estimates: Estimates, bodies: Bodies, expected: Expectation, scan: Scan
 ) -> tuple[Ints, Ints, Floats]:
@@ -152,58 +127,3 @@ def _associate(
         rows, cols, costs, residuals = rows[kept], cols[kept], (costs - odds)[kept], residuals[kept]
     chosen = choose_pairs(rows, cols, costs, len(tracks), count, METHODS[rig.settings.solver])
     return rows[chosen], cols[chosen], residuals.take(chosen, axis=0)
-
-
-def _update(
-    rig: Rig, estimates: Estimates, expected: Expectation, rows: Ints, residuals: Floats, noises: Floats
-) -> None:
-    observed = residuals.shape[1]
-    if len(expected.noises):
-        noises = noises[:, :observed, :observed] + expected.noises[rows]
-    rig.motion.update(estimates, rows, residuals, expected.jacobians.take(rows, axis=0, mode="clip"), noises)
-
-
-def _residuals(sensor: Sensor, measurements: Floats, expected: Expectation) -> Floats:
-    residuals = measurements[:, : expected.measurements.shape[1]] - expected.measurements
-    for column in sensor.angles:
-        residuals[:, column] = (residuals[:, column] + math.pi) % (2 * math.pi) - math.pi
-    return residuals
-
-
-def _relinearised(
-    rig: Rig, prior: Estimates, shapes: Floats, scan: Scan, cols: Ints, velocity: Floats
-) -> tuple[Floats, Floats]:
-    """Residuals and Jacobians as of the updated state, for a prior too vague to linearise at."""
-    sensor, guess = rig.sensors[scan.sensor], prior
-    for remaining in range(sensor.iterations, -1, -1):
-        expected = _expect(sensor, _as_bodies(rig, guess, shapes, scan.pose, velocity))
-        # y = z - h(guess) + H (guess - prior)
-        shift = expected.jacobians @ (guess.means - prior.means)[:, : expected.jacobians.shape[2], None]
-        residuals = _residuals(sensor, scan.measurements[cols], expected) + shift[:, :, 0]
-        if remaining:
-            guess = Estimates(*(each.copy() for each in prior))
-            _update(rig, guess, expected, np.arange(len(cols)), residuals, scan.noises[cols])
-    return residuals, expected.jacobians
-
-
-def _start(rig: Rig, scan: Scan, cols: Ints, velocity: Floats) -> tuple[Ints, Estimates]:
-    """A vague track where each measurement points, updated with it. Returns those that could be placed."""
-    sensor, dims = rig.sensors[scan.sensor], rig.dims
-    measurements, local = scan.measurements[cols], np.zeros((len(cols), 3))
-    located = np.asarray(sensor.locate(measurements, scan.pose[:3, :3]))
-    local[:, : located.shape[1]] = located
-    deviations = np.sqrt(scan.noises[cols].max(axis=0).diagonal())
-    deviations[list(sensor.angles)] *= np.nan_to_num(np.abs(local)).max()  # an angle's error grows with range
-    spread = np.full(dims, VAGUE * deviations.max())
-    spread[sensor.dimensions :] = UNMEASURED_HEIGHT_STD
-    estimates = rig.motion.start(
-        (local @ scan.pose[:3, :3].T + scan.pose[:3, 3])[:, :dims], np.diag(spread**2)
-    )
-
-    expected = _expect(
-        sensor, _as_bodies(rig, estimates, np.full((len(cols), 4), np.nan), scan.pose, velocity)
-    )
-    residuals = _residuals(sensor, measurements, expected)
-    _update(rig, estimates, expected, np.arange(len(cols)), residuals, scan.noises[cols])
-    placed = np.isfinite(estimates.means).all(axis=1)
-    return cols[placed], Estimates(*(each[placed] for each in estimates))

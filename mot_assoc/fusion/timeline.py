@@ -13,7 +13,8 @@ import numpy as np
 
 from mot_assoc.arrays import Records
 from mot_assoc.fusion.records import Scan, State
-from mot_assoc.fusion.step import Rig, step
+from mot_assoc.fusion.rig import Rig
+from mot_assoc.fusion.step import step
 from mot_assoc.lifecycle.life import BORN, LOST, NO_EVENT, NO_ID, RECOVERED, REMOVED, TIME_TOLERANCE
 from mot_assoc.motion.models import Estimates
 

@@ -17,10 +17,11 @@ from mot_assoc.fusion.boxes import BoxSensor
 from mot_assoc.fusion.listing import report_indices
 from mot_assoc.fusion.records import MAX_SENSORS, Scan, State
 from mot_assoc.fusion.result import FusionTracks
+from mot_assoc.fusion.rig import Rig
 from mot_assoc.fusion.scans import checked_measurements, sensor_pose, sensor_velocity
 from mot_assoc.fusion.sensors import Sensor
 from mot_assoc.fusion.settings import FusionSettings
-from mot_assoc.fusion.step import Rig, predict
+from mot_assoc.fusion.step import predict
 from mot_assoc.fusion.timeline import Timeline
 from mot_assoc.lifecycle.classes import ClassRules
 from mot_assoc.lifecycle.life import NO_EVENT
@@ -100,7 +101,7 @@ class FusionTracker:
                 labels = (
                     self._classes.labels_and_groups(classes, len(reasons)).reshape(2, -1)[:, rows].ravel()
                 )
-            place = sensor_pose(device, pose), sensor_velocity(velocity)
+            place = sensor_pose(device, pose), sensor_velocity(velocity, pose)
             scan = Scan(
                 number,
                 as_timestamp(timestamp),

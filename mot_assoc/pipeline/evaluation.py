@@ -9,7 +9,7 @@ from typing import Any
 from mot_assoc.errors import InputError, choose
 from mot_assoc.formats import kitti, mot
 from mot_assoc.formats.sequences import find_tables, find_truth, is_single_file
-from mot_assoc.formats.table import open_table
+from mot_assoc.formats.table import Table, open_table
 from mot_assoc.metrics.events import Account
 from mot_assoc.metrics.kitti import KITTI_CLASSES
 from mot_assoc.metrics.measure import Measure
@@ -123,12 +123,23 @@ def _class_names(classes: Any, truths: dict[str, Any], outputs: Mapping[str, Any
         tables = [open_truth(data, name).table for name, data in truths.items()]
         if any(map(kitti.has_labels, tables)):
             return list(KITTI_CLASSES)
-        tables += [open_table(outputs[name], label("results", name)) for name in truths]
-        found = {each for table in tables for each in mot.classes_in(mot.checked_table(table)).tolist()}
+        true, given = (
+            _classes_of(tables),
+            _classes_of([open_table(outputs[name], label("results", name)) for name in truths]),
+        )
+        if true and given and not true & given:
+            raise InputError(
+                f"the truth and the results share no class: one has {min(true)}, the other {min(given)}"
+            )
+        found = true | given
         names = sorted(found, key=lambda each: each.zfill(20) if each.isdigit() else each)
     if not 0 < len(names) <= MAX_CLASSES:
         raise InputError(f"there must be 1 to {MAX_CLASSES:,} classes; found {len(names):,}")
     return list(names)
+
+
+def _classes_of(tables: list[Table]) -> set[str]:
+    return {each for table in tables for each in mot.classes_in(mot.checked_table(table)).tolist()}
 
 
 def _truths_by_name(truth: Any) -> dict[str, Any]:

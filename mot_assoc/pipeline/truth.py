@@ -128,6 +128,7 @@ def _mot_truth(
 
     considered = np.ones(len(table), bool)
     if len(table.columns) > mot.CONSIDER:
+        mot.check_consider_heading(table)
         considered = table.whole_numbers(mot.CONSIDER, "the truth's consider flag")[tracks.order] != 0
     if not (rules.has_classes if rules else _seems_to_have_classes(table)):
         return PlainTruth(tracks, considered, np.zeros_like(considered), PROTOCOLS["MOT15"], length, measure)

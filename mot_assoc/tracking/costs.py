@@ -21,6 +21,9 @@ MOST_SEARCH_SIZES = 1.5
 WIDTH_WEIGHT = 0.25  # arms and legs swing, so a width says little
 # However doubtful or vague a track is, a box exactly where it was predicted must still be able to match.
 LEAST_ODDS, LEAST_SHARPNESS = -5.0, 1e-5
+# A new track with one box near it may always take that box if it overlaps this much. Otherwise a fast object
+# that scores low could never start a track, and so never show that its score is good.
+LONE_OVERLAP, LONE_ODDS, LONE_SIZE_CHANGE = 0.2, 0.1, 0.15
 NOWHERE = (1e40, 1e40, -1e40, -1e40)
 
 
@@ -76,6 +79,7 @@ def build_problem(
         track, starts[index] = tracks[index], count
         if candidates.starts[index] == candidates.starts[index + 1]:
             continue
+        is_alone = (track.life.misses == 0) & (candidates.starts[index + 1] - candidates.starts[index] == 1)
         standing, sharpness = _expectation(scene, track, births)
         for pair in range(candidates.starts[index], candidates.starts[index + 1]):
             detection = detections[near[pair]]
@@ -83,6 +87,8 @@ def build_problem(
                 gain = fit(scene, track, detection) * (2.0 if track.life.id != NO_ID else 1.0)
             else:
                 gain = standing + _likeness(scene, track, detection, sharpness)
+                if is_alone and gain <= 0.0 and track.life.hits <= 2:
+                    gain = LONE_ODDS * (_lone_likeness(track, detection) - LONE_OVERLAP)
             if (track.look >= 0) & (detection.to_unit > 0.0):
                 gain += appearance_odds(
                     scene.looks, gallery, track, frame.embeddings, near[pair], detection.to_unit
@@ -132,6 +138,13 @@ def _likeness(
         detection.rank - track.rank
     )
     return float(odds - model.match_distance * math.log(1.0 + model.match_tail * misfit))
+
+
+@in_place_kernel
+def _lone_likeness(track: Record, detection: Record) -> float:
+    """The overlap, if the box has only moved."""
+    change = abs(detection.width / track.width.value - 1.0) + abs(detection.height / track.height.value - 1.0)
+    return iou(track_box(track), detection_box(detection)) if change < LONE_SIZE_CHANGE else 0.0
 
 
 @kernel

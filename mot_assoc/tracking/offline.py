@@ -25,43 +25,53 @@ def with_hindsight(recording: Recording, settings: Settings) -> Floats:
     """Rows of `frame, id, left, top, width, height, score`."""
     model, rate = SimpleNamespace(**DEFAULTS | dict(settings.model)), settings.frame_rate
     online = replay(recording, settings)
-    rows = _credible_detections(online, model, rate, recording.frames)
+    rows = _credible_detections(online, model, rate)
     if len(rows) == 0:
         return np.empty((0, 7))
-    frames, tracks, boxes = recording.frames[rows], online.sightings["track"][rows], recording.boxes[rows]
-    # Centres are relative to the scene, not to the moving camera.
-    states = np.hstack(
-        [(boxes[:, :2] + boxes[:, 2:]) / 2 - _pan(online, recording, frames), boxes[:, 2:] - boxes[:, :2]]
-    )
-    noise = online.sightings["noise"][rows]
+    paths = _relink(online, recording, model, rate, rows)
 
-    is_first = _changes(tracks) | (np.diff(frames, prepend=0) > max(CUT_SECONDS * rate, 1))
-    times = (frames - frames.min()) / rate
-    smoothed, velocities = _smooth(online.scene, model, is_first, times, states, noise)
-    paths = link_pieces(model, is_first, times, smoothed, velocities, tracks, online.scene["x"]["process"][0])
-
-    order = np.lexsort((frames, paths))
-    order = order[
-        np.bincount(paths, online.sightings["odds"][rows] - model.offline_least_odds)[paths[order]]
-        > model.offline_least_total * rate
-    ]
+    # A path must have enough evidence in all; then its rows are put in frame order.
+    evidence = np.bincount(paths, online.sightings["odds"][rows] - model.offline_least_odds) / rate
+    order = np.lexsort((recording.frames[rows], paths))
+    order = order[evidence[paths[order]] > model.offline_least_total]
     if len(order) == 0:
         return np.empty((0, 7))
-    is_first, frames, source, is_seen = _fill_gaps(_changes(paths[order]), frames[order])
-    source = order[source]
-    noise = np.where(is_seen, noise[source], np.inf)
-    smoothed, velocities = _smooth(
-        online.scene, model, is_first, (frames - frames.min()) / rate, states[source], noise
+    completed = _complete(online, recording, model, rate, rows[order], _changes(paths[order]))
+    return _numbered_by_arrival(completed)
+
+
+def _relink(online: Replay, recording: Recording, model: SimpleNamespace, rate: float, rows: Ints) -> Ints:
+    """The path of each of these detections."""
+    frames, tracks = recording.frames[rows], online.sightings["track"][rows]
+    is_first = _changes(tracks) | (np.diff(frames, prepend=0) > max(CUT_SECONDS * rate, 1))
+    times, noise = (frames - frames.min()) / rate, online.sightings["noise"][rows]
+    states, velocities = _smooth(
+        online.scene, model, is_first, times, _states(online, recording, rows), noise
     )
-    corners = smoothed[:, :2] + _pan(online, recording, frames) - smoothed[:, 2:] / 2
-    ids = np.cumsum(is_first, dtype=np.int64)
-    result = np.column_stack([frames, ids, corners, smoothed[:, 2:], recording.scores[rows[source]]])
-    is_last = np.roll(is_first, -1)
-    tails = _tails(online, ids[is_last], rows[source[is_last]])
-    return _numbered_by_arrival(np.vstack([result, tails]))
+    return link_pieces(model, is_first, times, states, velocities, tracks, online.scene["x"]["process"][0])
 
 
-def _credible_detections(online: Replay, model: SimpleNamespace, rate: float, frames: Ints) -> Ints:
+def _complete(
+    online: Replay, recording: Recording, model: SimpleNamespace, rate: float, rows: Ints, starts_path: Bools
+) -> Floats:
+    """A smoothed result row for every frame of every path, and the boxes predicted after its end."""
+    is_first, frames, source, is_seen = _fill_gaps(starts_path, recording.frames[rows])
+    rows, times = rows[source], (frames - frames.min()) / rate
+    noise = np.where(is_seen, online.sightings["noise"][rows], np.inf)
+    states, _ = _smooth(online.scene, model, is_first, times, _states(online, recording, rows), noise)
+    corners = states[:, :2] + _pan(online, recording, frames) - states[:, 2:] / 2
+    ids, is_last = np.cumsum(is_first, dtype=np.int64), np.roll(is_first, -1)
+    result = np.column_stack([frames, ids, corners, states[:, 2:], recording.scores[rows]])
+    return np.vstack([result, _tails(online, ids[is_last], rows[is_last])])
+
+
+def _states(online: Replay, recording: Recording, rows: Ints) -> Floats:
+    """x, y, width and height. Centres are relative to the scene, not to the moving camera."""
+    low, high = recording.boxes[rows, :2], recording.boxes[rows, 2:]
+    return np.hstack([(low + high) / 2 - _pan(online, recording, recording.frames[rows]), high - low])
+
+
+def _credible_detections(online: Replay, model: SimpleNamespace, rate: float) -> Ints:
     """The rows, by track and then frame, where the evidence before and after says that the track is real."""
     tracks = online.sightings["track"]
     rows = np.flatnonzero(tracks >= 0)
