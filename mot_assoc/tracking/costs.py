@@ -13,7 +13,8 @@ from mot_assoc.lifecycle.classes import groups_agree
 from mot_assoc.lifecycle.life import NO_ID, REMOVED, unseen_longer_than
 from mot_assoc.lifecycle.report import UNCONFIRMED
 from mot_assoc.tracking.appearance import appearance_odds
-from mot_assoc.tracking.evidence import birth_rate_odds, outside_share
+from mot_assoc.tracking.edges import outside_share
+from mot_assoc.tracking.evidence import birth_rate_odds
 from mot_assoc.tracking.filtering import detection_box, measurement_noise, square, track_box
 from mot_assoc.tracking.records import Candidates, Frame
 

@@ -5,7 +5,9 @@ import math
 from mot_assoc.arrays import Record, Records
 from mot_assoc.association.overlap import area, intersection, iou
 from mot_assoc.kernel import in_place_kernel
+from mot_assoc.lifecycle.classes import groups_agree
 from mot_assoc.lifecycle.life import NO_ID
+from mot_assoc.tracking.edges import outside_share
 from mot_assoc.tracking.filtering import detection_box, square, track_box
 from mot_assoc.tracking.records import Candidates
 
@@ -31,6 +33,7 @@ def measure_crowding(model: Record, tracks: Records, detections: Records, candid
             overlap = iou(better, box)
             overlap += model.crowding_inside * (intersection(better, box) / area(box) - overlap)
             is_rival = (detection.track != index) & (detection.score <= taken.score)
+            is_rival &= groups_agree(detection.group, taken.group)
             detection.crowding = max(detection.crowding, overlap * is_rival)
 
 
@@ -87,14 +90,6 @@ def hidden_share(track: Record, index: int, detections: Records, candidates: Can
 
 
 @in_place_kernel
-def outside_share(scene: Record, track: Record) -> float:
-    if scene.rules.image_width == 0.0:
-        return 0.0
-    inside = intersection(track_box(track), (0.0, 0.0, scene.rules.image_width, scene.rules.image_height))
-    return float(1.0 - inside / (track.width.value * track.height.value))
-
-
-@in_place_kernel
 def is_worth_predicting(scene: Record, track: Record, hidden: float) -> bool:
     """Whether a missed track's predicted box probably still lies on its object."""
     model = scene.model
@@ -103,4 +98,5 @@ def is_worth_predicting(scene: Record, track: Record, hidden: float) -> bool:
         model.show + model.show_hits * math.log(min(track.life.hits, 100) / 30.0) + model.show_hidden * hidden
     )
     odds += model.show_evidence * (track.life.evidence - 3.0) - SHOW_OUTSIDE * outside_share(scene, track)
+    odds -= model.show_slow * scene.slowness
     return bool(odds > 0.5 * model.show_spread * math.log(spread / 0.04))

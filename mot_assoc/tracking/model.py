@@ -63,6 +63,7 @@ RANGES: dict[str, tuple[float, float]] = {
     "show_seen": (-4, 2),  # the evidence needed to stay reported
     # Reporting a missed track
     "show": (-8, 4),
+    "show_slow": (0, 8),
     "show_hits": (0, 2),
     "show_hidden": (0, 6),
     "show_spread": (0.3, 6),

@@ -57,6 +57,8 @@ CAMERA = np.dtype(
     _fields("f8", "pan_x pan_y variance_x variance_y")
 )  # all shifts so far; recent squared shifts
 
+IMAGE = np.dtype([*_fields("f8", "left top right bottom"), ("is_given", "i8")])
+
 SCORES = np.dtype(
     [
         ("sample", "f8", (SCORE_SAMPLE_SIZE,)),
@@ -73,9 +75,7 @@ LOOKS = np.dtype(_fields("f8", "same other variance count"))
 
 RULES = np.dtype(
     [
-        *_fields(
-            "f8", "frame_period max_lost max_remembered min_score max_distance image_width image_height"
-        ),
+        *_fields("f8", "frame_period max_lost max_remembered min_score max_distance"),
         *_fields("i8", "solver report_predicted"),
     ]
 )
@@ -96,6 +96,7 @@ SCENE = np.dtype(
         ("births", "f8"),
         ("watched", "f8"),  # seconds of tracking one object, in which the births came
         ("camera", CAMERA),
+        ("image", IMAGE),
         ("scores", SCORES),
         ("looks", LOOKS),
     ]

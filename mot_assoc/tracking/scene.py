@@ -4,6 +4,7 @@ import numpy as np
 
 from mot_assoc.arrays import Records
 from mot_assoc.assignment.solve import METHODS
+from mot_assoc.tracking.edges import UNKNOWN_IMAGE
 from mot_assoc.tracking.model import DEFAULTS, MODEL
 from mot_assoc.tracking.records import SCENE
 from mot_assoc.tracking.settings import Settings
@@ -19,12 +20,12 @@ def new_scene(settings: Settings) -> Records:
     rules["max_remembered"] = np.maximum(settings.max_remembered_seconds, rules["max_lost"])
     rules["min_score"] = -np.inf if settings.min_score is None else settings.min_score
     rules["max_distance"] = settings.max_distance_box_sizes if settings.metric == "euclidean" else 0.0
-    rules["image_width"], rules["image_height"] = settings.image_size or (0.0, 0.0)
     rules["solver"] = METHODS[settings.solver]
     rules["report_predicted"] = settings.report_predicted
     for axis in ("x", "y", "width", "height"):
         scene[axis]["measurement"] = scene[axis]["process"] = 1.0
     scene["speed"] = 1.0
+    scene["image"] = (0.0, 0.0, *settings.image_size, True) if settings.image_size else UNKNOWN_IMAGE
     scene["scores"]["sample"] = np.nan
     scene["looks"] = (0.9, 0.5, 0.02, 0.0)
     return scene

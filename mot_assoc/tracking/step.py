@@ -25,6 +25,7 @@ from mot_assoc.tracking.appearance import read_embeddings, recover, update_galle
 from mot_assoc.tracking.camera import apply_affine, follow_camera
 from mot_assoc.tracking.costs import build_problem, callers_problem, find_candidates, fit, is_active
 from mot_assoc.tracking.detections import read_detections
+from mot_assoc.tracking.edges import learn_edges
 from mot_assoc.tracking.filtering import learn_noise, predict_box, start_box, update_box
 from mot_assoc.tracking.records import DETECTION, Candidates, Frame
 from mot_assoc.tracking.scores import judge_scores, learn_scores
@@ -159,6 +160,7 @@ def _take_attributes(scene: Record, track: Record, detection: Record) -> None:
     track.peak_rank = max(track.peak_rank, detection.rank)
     track.group = detection.group if detection.group != NO_CLASS else track.group
     cast_vote(track.vote, detection.label)
+    learn_edges(scene.image, detection)
 
 
 @in_place_kernel
