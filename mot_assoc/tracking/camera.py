@@ -16,6 +16,7 @@ ROUNDS = 2
 LEAST_SHAKE = 0.01  # box sizes a frame
 SHAKE_RATE = 0.3  # the weight of the latest shift in the camera's variance
 SHARED_DOUBT = 0.3  # how much of the shift's variance each track takes on
+AFFINE_DOUBT = 0.05  # of its squared shift: near objects move differently from the background
 
 
 @in_place_kernel
@@ -29,6 +30,8 @@ def apply_affine(camera: Record, tracks: Records, affine: Floats) -> None:
         new_x, new_y = xx * x.value + xy * y.value + affine[0, 2], yx * x.value + yy * y.value + affine[1, 2]
         camera.pan_x += (new_x - x.value) / len(tracks)
         camera.pan_y += (new_y - y.value) / len(tracks)
+        x.variance += AFFINE_DOUBT * square(new_x - x.value)
+        y.variance += AFFINE_DOUBT * square(new_y - y.value)
         x.value, y.value = new_x, new_y
         x.velocity, y.velocity = xx * x.velocity + xy * y.velocity, yx * x.velocity + yy * y.velocity
         track.width.value *= zoom_x

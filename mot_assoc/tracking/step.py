@@ -53,7 +53,8 @@ def step(
     if len(frame.camera_motion) > 0:
         apply_affine(scene.camera, tracks, frame.camera_motion)
     candidates = find_candidates(scene, tracks, detections)
-    follow_camera(scene, tracks, detections, candidates)
+    if len(frame.camera_motion) == 0:
+        follow_camera(scene, tracks, detections, candidates)
 
     # Associate
     if len(frame.pair_costs) > 0:
