@@ -61,7 +61,7 @@ def test_an_empty_side():
     [
         ([], {"threshold": None}, "needs a threshold"),
         ([], {"protocol": "MOT17"}, "for image boxes"),
-        ([], {"classes": "car"}, "not read as KITTI"),
+        ([], {"classes": "car"}, "for image boxes"),
         ([], {"metric": "iou_3d"}, "needs 9 values"),
         ([[1, 1, 0, 0, 0]], {}, "3 coordinates, but the truth has 2"),
         ([[1, 1, 0, np.nan]], {}, "row 0: y must be a finite"),

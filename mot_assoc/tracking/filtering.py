@@ -19,6 +19,7 @@ NOISE_MEMORY, NOISE_PRIOR_WEIGHT = 2000.0, 30.0  # residuals
 SPEED_LEARNING_RATE = 0.1
 SPEED_LEVEL, LEAST_SPEED = 0.4, 0.3
 MOST_NOISE = 300.0
+FLOW_MEMORY = 20.0  # velocities
 
 
 @in_place_kernel
@@ -67,13 +68,15 @@ def start_box(scene: Record, track: Record, detection: Record) -> None:
     track.scale_x, track.scale_y = detection.width * detection.height, square(detection.height)
     noise = measurement_noise(scene, track, detection.noise)
     speed = scene.speed * square(scene.model.speed_x)
-    reach = square(
-        scene.rules.max_distance / scene.rules.frame_period
-    )  # the Euclidean cost expects such speeds
+    # The Euclidean cost expects speeds up to its gate.
+    reach = square(scene.rules.max_distance / scene.rules.frame_period)
     start_axis(track.x, detection.x, noise[0], (speed + reach) * track.scale_x)
     start_axis(track.y, detection.y, noise[1], (square(UPWARD_SPEED_SHARE) * speed + reach) * track.scale_y)
     start_axis(track.width, detection.width, noise[2], square(SIZE_SPEED) * track.scale_x)
     start_axis(track.height, detection.height, noise[3], square(SIZE_SPEED) * track.scale_y)
+    # It probably moves as the others do, but standing still must remain within two deviations.
+    track.x.velocity = _clipped(scene.flow.x, 2.0 * math.sqrt(speed * track.scale_x))
+    track.y.velocity = _clipped(scene.flow.y, 2.0 * UPWARD_SPEED_SHARE * math.sqrt(speed * track.scale_y))
     track.surprise_x = track.surprise_y = track.surprise_width = track.surprise_height = 0.0
 
 
@@ -112,6 +115,8 @@ def update_box(scene: Record, track: Record, detection: Record) -> bool:
         _tally(scene.y, y, track.surprise_y)
         _tally(scene.width, width, track.surprise_width)
         _tally(scene.height, height, track.surprise_height)
+        scene.flow.sum_x += track.x.velocity
+        scene.flow.sum_y += track.y.velocity
     elif (life.misses == 0) & (life.hits == 1):  # a first step shows how fast things move here
         change = SPEED_LEARNING_RATE * track.rank * (min(x * x, 9.0) - SPEED_LEVEL)
         scene.speed = _nudged(scene.speed, change, LEAST_SPEED)
@@ -156,6 +161,13 @@ def learn_noise(scene: Record, count: int) -> None:
         noise.process = _nudged(noise.process, rate * (excess + lag), 0.5 * model.least_noise)
         noise.measurement = _nudged(noise.measurement, rate * (excess - lag), model.least_noise)
         noise.level = noise.correlation = 0.0
+
+
+@in_place_kernel
+def learn_flow(flow: Record, count: int) -> None:
+    flow.x = (FLOW_MEMORY * flow.x + flow.sum_x) / (FLOW_MEMORY + count)
+    flow.y = (FLOW_MEMORY * flow.y + flow.sum_y) / (FLOW_MEMORY + count)
+    flow.sum_x = flow.sum_y = 0.0
 
 
 @in_place_kernel

@@ -53,9 +53,11 @@ DETECTION = np.dtype(
 # Variances of one coordinate in units of a track's scale, and a frame's evidence on how to change them.
 NOISE = np.dtype(_fields("f8", "measurement process level correlation"))
 
-CAMERA = np.dtype(
-    _fields("f8", "pan_x pan_y variance_x variance_y")
-)  # all shifts so far; recent squared shifts
+# The usual velocity of tracks, and a frame's sum of velocities.
+FLOW = np.dtype(_fields("f8", "x y sum_x sum_y"))
+
+# All shifts so far, and recent squared shifts.
+CAMERA = np.dtype(_fields("f8", "pan_x pan_y variance_x variance_y"))
 
 IMAGE = np.dtype([*_fields("f8", "left top right bottom"), ("is_given", "i8")])
 
@@ -93,6 +95,7 @@ SCENE = np.dtype(
         *_fields(NOISE, "x y width height"),
         ("noise_weight", "f8"),
         ("speed", "f8"),  # a factor on the variance of a new track's velocity
+        ("flow", FLOW),
         ("births", "f8"),
         ("watched", "f8"),  # seconds of tracking one object, in which the births came
         ("camera", CAMERA),

@@ -26,7 +26,7 @@ from mot_assoc.tracking.camera import apply_affine, follow_camera
 from mot_assoc.tracking.costs import build_problem, callers_problem, find_candidates, fit, is_active
 from mot_assoc.tracking.detections import read_detections
 from mot_assoc.tracking.edges import learn_edges
-from mot_assoc.tracking.filtering import learn_noise, predict_box, start_box, update_box
+from mot_assoc.tracking.filtering import learn_flow, learn_noise, predict_box, start_box, update_box
 from mot_assoc.tracking.records import DETECTION, Candidates, Frame
 from mot_assoc.tracking.scores import judge_scores, learn_scores
 
@@ -127,6 +127,7 @@ def _update_tracks(scene: Record, tracks: Records, detections: Records, candidat
                 if scene.rules.report_predicted:
                     track.reported = evidence.is_worth_predicting(scene, track, hidden)
     learn_noise(scene, n_typical)
+    learn_flow(scene.flow, n_typical)
 
 
 @in_place_kernel
