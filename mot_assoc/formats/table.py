@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import islice, pairwise, starmap, takewhile
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -145,16 +145,17 @@ def _without_title(content: bytes) -> bytes:
     separator = _separator(opening[-1][1])
     width = len(_split(opening[-1][1].strip(_PADDING), separator))
 
-    def is_title(line: str) -> bool:
+    def is_title(line: str, below: str) -> bool:
         cells = [cell for cell in _split(line, separator) if cell]
         words = re.split(r"[\s,;]+", line.strip(_PADDING))
         numbers = [_NUMBER.fullmatch(word) is not None for word in words]
         is_text = not numbers[0] and 2 * sum(numbers) < len(words)
-        # Between spaces, each word is a cell. A header may lack its corner.
-        is_no_row = len(cells) not in (width - 1, width) if separator == _SPACES else 2 * len(cells) <= width
+        # Between spaces, each word is a cell. A header, which has numbers below it, may lack its corner.
+        widths = (width - 1, width) if any(map(_NUMBER.fullmatch, below.split())) else (width,)
+        is_no_row = len(cells) not in widths if separator == _SPACES else 2 * len(cells) <= width
         return width > 2 and is_text and is_no_row and line[0] not in ",;\t"
 
-    n_titles = len(list(takewhile(is_title, (line for _, line in opening[:-1]))))
+    n_titles = len(list(takewhile(bool, starmap(is_title, pairwise(line for _, line in opening)))))
     if n_titles == 0:
         return content
     above = opening[n_titles][0] - 1
