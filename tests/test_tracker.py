@@ -154,3 +154,29 @@ def test_a_fast_object_that_scores_lowest_gets_one_id(frame_rate, speed):
     scenes = ([person(speed * frame, 200 * lane) for lane in range(3)] for frame in range(60))
     ids = [tuple(tracker.update(boxes, [0.9, 0.89, 0.88]).detection_ids) for boxes in scenes]
     assert [sorted(each) for each in set(ids[10:])] == [[1, 2, 3]]
+
+
+def test_without_an_image_size_few_boxes_are_predicted_beyond_the_edge():
+    simulation = simulate(n_frames=900)
+    rows = simulation.detections
+    boxes = np.hstack([rows[:, 2:4], rows[:, 2:4] + rows[:, 4:6]])
+    found = replay(Recording(rows[:, 0].astype(np.int64), boxes, rows[:, 6].copy(), 900), Settings())
+    centres = found.rows[:, 2] + found.rows[:, 4] / 2
+    beyond = (centres < -20) | (centres > simulation.image_size[0] + 20)
+    assert beyond[found.rows[:, 0] > 300].sum() < 10
+
+
+def test_a_lone_walker_is_predicted_beyond_where_anyone_was_seen():
+    tracker = Tracker()
+    for frame in range(40):
+        tracker.update([person(3 * frame)])
+    assert [tracker.update([]).predicted.tolist() for _ in range(3)] == [[True]] * 3
+
+
+@pytest.mark.parametrize("pace", [0, 12])
+def test_a_newcomer_may_move_with_the_others_or_stand_still(pace):
+    tracker, ids = Tracker(10), []
+    for frame in range(40):
+        others = [person(12 * frame, 200 * lane) for lane in (1, 2, 3)]
+        ids.append(tracker.update(others + [person(pace * frame, 0)] * (frame >= 20)).detection_ids[3:])
+    assert set(np.concatenate(ids[22:])) == {4}

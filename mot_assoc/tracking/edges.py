@@ -12,7 +12,7 @@ CORE = 1 / 6  # of a box, to each side of its centre. The rest may stick out of 
 
 @in_place_kernel
 def learn_edges(image: Record, detection: Record) -> None:
-    """Without an image size, the image is taken to end where the detections so far do."""
+    """Without an image size, the image is taken to reach as far as tracks have been followed."""
     if not image.is_given:
         across, along = CORE * detection.width, CORE * detection.height
         image.left, image.right = (

@@ -19,7 +19,7 @@ class Settings:
 
     Attributes:
         frame_rate: Updates per second, where no timestamps are given.
-        image_size: (width, height). No track is predicted beyond it. By default, detections show the edges.
+        image_size: (width, height). No track is predicted beyond it. By default, the tracks show the edges.
         metric: "iou" (overlap and shape), or "euclidean" (the distance of centres, for small, fast objects).
         solver: "auto", "munkres" or "greedy", as in `assign`.
         max_lost_seconds: A track unseen for longer is removed.

@@ -116,6 +116,7 @@ def _update_tracks(scene: Record, tracks: Records, detections: Records, candidat
         if track.detection >= 0:
             detection = detections[track.detection]
             n_typical += update_box(scene, track, detection)
+            learn_edges(scene.image, detection)
             _take_attributes(scene, track, detection)
             detection.odds = evidence.sighting_odds(scene, track, detection, detection.fit)
             record_hit(track.life, scene.time, evidence.hit_evidence(track, detection.odds))
@@ -162,7 +163,6 @@ def _take_attributes(scene: Record, track: Record, detection: Record) -> None:
     track.peak_rank = max(track.peak_rank, detection.rank)
     track.group = detection.group if detection.group != NO_CLASS else track.group
     cast_vote(track.vote, detection.label)
-    learn_edges(scene.image, detection)
 
 
 @in_place_kernel
