@@ -18,10 +18,10 @@ from mot_assoc.tracking.replay import Recording
 
 # Each set's folder, and its weight in the fit.
 SETS = {
-    "MOT17": ("MOT17/train", 1.3),
-    "MOT17-YOLOX": ("MOT17-YOLOX/val", 2.2),
-    "DanceTrack": ("DanceTrack/val", 0.8),
-    "MOT15": ("MOT15/train", 1.0),
+    "MOT17": ("MOT17/train", 1.7),
+    "MOT17-YOLOX": ("MOT17-YOLOX/val", 2.8),
+    "DanceTrack": ("DanceTrack/val", 0.6),
+    "MOT15": ("MOT15/train", 2.5),
     "MOT20-01": ("MOT20/train", 0.05),
 }
 
