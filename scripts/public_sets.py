@@ -21,7 +21,7 @@ SETS = {
     "MOT17": ("MOT17/train", 1.7),
     "MOT17-YOLOX": ("MOT17-YOLOX/val", 2.8),
     "DanceTrack": ("DanceTrack/val", 0.6),
-    "MOT15": ("MOT15/train", 2.5),
+    "MOT15": ("MOT15/train", 1.2),
     "MOT20-01": ("MOT20/train", 0.05),
 }
 
