@@ -16,7 +16,7 @@ ROUNDS = 2
 LEAST_SHAKE = 0.01  # box sizes a frame
 SHAKE_RATE = 0.3  # the weight of the latest shift in the camera's variance
 SHARED_DOUBT = 0.3  # how much of the shift's variance each track takes on
-AFFINE_DOUBT = 0.05  # of its squared shift: near objects move differently from the background
+AFFINE_DOUBT = 0.03  # of its squared shift: near objects move differently from the background
 
 
 @in_place_kernel

@@ -53,8 +53,7 @@ def step(
     if len(frame.camera_motion) > 0:
         apply_affine(scene.camera, tracks, frame.camera_motion)
     candidates = find_candidates(scene, tracks, detections)
-    if len(frame.camera_motion) == 0:
-        follow_camera(scene, tracks, detections, candidates)
+    follow_camera(scene, tracks, detections, candidates)
 
     # Associate
     if len(frame.pair_costs) > 0:
