@@ -13,6 +13,7 @@ from mot_assoc.kernel import in_place_kernel
 
 LANES = 16
 WORD = 64
+CACHE_LINE = 64  # bytes
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
@@ -24,9 +25,12 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 def _prefetch(_: Any, values: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address, word = _address(context, builder, signature, arguments), ir.IntType(32)
+        address = builder.bitcast(address, ir.IntType(8).as_pointer())
         kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         hint = builder.module.declare_intrinsic("llvm.prefetch.p0", (), kind)
-        builder.call(hint, [address, word(0), word(3), word(1)])  # for reading, keep it, as data
+        for offset in range(0, context.get_abi_sizeof(context.get_data_type(values.dtype)), CACHE_LINE):
+            line = builder.gep(address, [word(offset)])
+            builder.call(hint, [line, word(0), word(3), word(1)])  # for reading, keep it, as data
 
     return types.void(values, types.int64), emit
 
@@ -70,7 +74,7 @@ lanes_at_most = _lane_comparison("<=")
 lanes_at_least = _lane_comparison(">=")
 
 # A hint that `values[index]` will be read soon. The index may lie beyond the array.
-prefetch: Callable[[Floats, int], None] = intrinsic(_prefetch)
+prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)
 
 count_bits = _bit_count(lambda builder, bits: builder.ctpop(bits))
 lowest_bit = _bit_count(lambda builder, bits: builder.cttz(bits, ir.IntType(1)(0)))

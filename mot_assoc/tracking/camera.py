@@ -7,6 +7,7 @@ import numpy as np
 from mot_assoc.arrays import Floats, Record, Records
 from mot_assoc.kernel import in_place_kernel, kernel
 from mot_assoc.lifecycle.life import NO_ID
+from mot_assoc.tracking.fetching import listed_at, row_at
 from mot_assoc.tracking.filtering import measurement_noise, square
 from mot_assoc.tracking.records import Candidates
 
@@ -78,12 +79,12 @@ def _find_witnesses(
     """Returns their number, and their mean squared size."""
     count, total_scale = 0, 0.0
     for index in range(len(tracks)):
-        track = tracks[index]
+        track = row_at(tracks, index)
         if (track.life.misses > 0) | ((track.life.id == NO_ID) & (track.rank < 0.5)):
             continue
         best, least = -1, np.inf
         for pair in range(candidates.starts[index], candidates.starts[index + 1]):
-            detection = detections[candidates.detections[pair]]
+            detection = listed_at(detections, candidates.detections, pair)
             distance = square(detection.x - track.x.value) + square(detection.y - track.y.value)
             distance += square(detection.width - track.width.value) + square(
                 detection.height - track.height.value

@@ -15,6 +15,7 @@ from mot_assoc.lifecycle.report import UNCONFIRMED
 from mot_assoc.tracking.appearance import appearance_odds
 from mot_assoc.tracking.edges import outside_share
 from mot_assoc.tracking.evidence import birth_rate_odds
+from mot_assoc.tracking.fetching import listed_at, row_at
 from mot_assoc.tracking.filtering import detection_box, measurement_noise, square, track_box
 from mot_assoc.tracking.records import Candidates, Frame
 
@@ -41,7 +42,7 @@ def find_candidates(scene: Record, tracks: Records, detections: Records) -> Cand
     """The detections that touch each track's box, once that is widened by its standard deviation."""
     windows, boxes = np.empty((len(tracks), 4), np.float64), np.empty((len(detections), 4), np.float64)
     for index in range(len(tracks)):
-        track = tracks[index]
+        track = row_at(tracks, index)
         least, most = (
             square(scene.rules.max_distance) * track.scale_x,
             square(MOST_SEARCH_SIZES) * track.scale_x,
@@ -77,13 +78,13 @@ def build_problem(
     starts, cols = np.empty(len(tracks) + 1, np.int64), np.empty(len(near), np.int64)
     costs = np.empty(len(near), np.float64)
     for index in range(len(tracks)):
-        track, starts[index] = tracks[index], count
+        track, starts[index] = row_at(tracks, index), count
         if candidates.starts[index] == candidates.starts[index + 1]:
             continue
         is_alone = (track.life.misses == 0) & (candidates.starts[index + 1] - candidates.starts[index] == 1)
         standing, sharpness = _expectation(scene, track, births)
         for pair in range(candidates.starts[index], candidates.starts[index + 1]):
-            detection = detections[near[pair]]
+            detection = listed_at(detections, near, pair)
             if scene.rules.max_distance > 0.0:
                 gain = fit(scene, track, detection) * (2.0 if track.life.id != NO_ID else 1.0)
             else:

@@ -6,6 +6,7 @@ from mot_assoc.arrays import Record, Records
 from mot_assoc.kernel import in_place_kernel
 from mot_assoc.lifecycle.report import LOW_SCORE, NO_AREA, NOT_FINITE, UNCONFIRMED
 from mot_assoc.lifecycle.votes import NO_CLASS
+from mot_assoc.tracking.fetching import row_at
 from mot_assoc.tracking.records import Frame
 
 LARGEST, SMALLEST = 1e30, 1e-30  # for coordinates and sizes, so that products of variances stay finite
@@ -17,7 +18,7 @@ def read_detections(scene: Record, frame: Frame, detections: Records) -> None:
     """Fill in `detections`. The usable ones get the reason UNCONFIRMED, until a track claims them."""
     boxes, count = frame.boxes, len(detections)
     for row in range(count):
-        detection = detections[row]
+        detection = row_at(detections, row)
         detection.x, detection.width = 0.5 * (boxes[row, 0] + boxes[row, 2]), boxes[row, 2] - boxes[row, 0]
         detection.y, detection.height = 0.5 * (boxes[row, 1] + boxes[row, 3]), boxes[row, 3] - boxes[row, 1]
         detection.score = frame.scores[row] if len(frame.scores) else 1.0

@@ -8,6 +8,7 @@ from mot_assoc.kernel import in_place_kernel
 from mot_assoc.lifecycle.classes import groups_agree
 from mot_assoc.lifecycle.life import NO_ID
 from mot_assoc.tracking.edges import outside_share
+from mot_assoc.tracking.fetching import listed_at, row_at
 from mot_assoc.tracking.filtering import detection_box, square, track_box
 from mot_assoc.tracking.records import Candidates
 
@@ -24,11 +25,12 @@ BIRTH_MEMORY = 5000.0  # seconds of tracking one object
 def measure_crowding(model: Record, tracks: Records, detections: Records, candidates: Candidates) -> None:
     """How much each detection overlaps a better one that a confirmed track took: it may be a duplicate."""
     for index in range(len(tracks)):
-        if (tracks[index].life.id == NO_ID) | (tracks[index].detection < 0):
+        track = row_at(tracks, index)
+        if (track.life.id == NO_ID) | (track.detection < 0):
             continue
-        taken = detections[tracks[index].detection]
+        taken = detections[track.detection]
         for pair in range(candidates.starts[index], candidates.starts[index + 1]):
-            detection = detections[candidates.detections[pair]]
+            detection = listed_at(detections, candidates.detections, pair)
             better, box = detection_box(taken), detection_box(detection)
             overlap = iou(better, box)
             overlap += model.crowding_inside * (intersection(better, box) / area(box) - overlap)

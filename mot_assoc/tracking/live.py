@@ -32,10 +32,11 @@ def update_frame(
     indices, reported = _reported(tracks, len(detections))
     claims = indices[2 * len(reported) :]
     for row in range(len(detections)):
-        track = detections[row].track
-        claims[row] = (
-            tracks[track].life.id if track >= 0 and tracks[track].reported else -detections[row].reason
-        )
+        claims[row] = -detections[row].reason
+    for place in range(len(reported)):
+        row = tracks[indices[len(reported) + place]].detection
+        if row >= 0:
+            claims[row] = indices[place]
     return len(tracks), gallery, indices, reported
 
 

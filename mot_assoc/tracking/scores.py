@@ -11,6 +11,7 @@ from mot_assoc.arrays import Record, Records
 from mot_assoc.assignment.lanes import LANES, count_bits, lanes_at_least, lanes_at_most
 from mot_assoc.kernel import in_place_kernel
 from mot_assoc.lifecycle.report import UNCONFIRMED
+from mot_assoc.tracking.fetching import row_at, taker_of
 from mot_assoc.tracking.records import RANK_BINS, SCORE_SAMPLE_SIZE
 
 SAMPLED_PER_FRAME = 2
@@ -48,12 +49,12 @@ def learn_scores(scores: Record, tracks: Records, detections: Records) -> None:
     weight = share * share
     kept = 1.0 - weight / BIN_MEMORY
     for row in range(len(detections)):
-        detection = detections[row]
+        detection = row_at(detections, row)
         if detection.reason != UNCONFIRMED:
             continue
         steady, jitter, peak = False, USUAL_JITTER, detection.rank
         if detection.track >= 0:
-            track = tracks[detection.track]
+            track = taker_of(detections, row, tracks)
             steady, peak = track.life.misses == 0, max(peak, track.peak_rank)
             jitter = abs(track.height.value / detection.height - 1.0) if steady else jitter
         place = int(detection.rank * RANK_BINS)

@@ -26,6 +26,7 @@ from mot_assoc.tracking.camera import apply_affine, follow_camera
 from mot_assoc.tracking.costs import build_problem, callers_problem, find_candidates, fit, is_active
 from mot_assoc.tracking.detections import read_detections
 from mot_assoc.tracking.edges import learn_edges
+from mot_assoc.tracking.fetching import listed_at, row_at, taken_by
 from mot_assoc.tracking.filtering import learn_flow, learn_noise, predict_box, start_box, update_box
 from mot_assoc.tracking.records import DETECTION, Candidates, Frame
 from mot_assoc.tracking.scores import judge_scores, learn_scores
@@ -86,9 +87,9 @@ def predict(scene: Record, previous: Records, tracks: Records, dt: float) -> int
     """Copy the living tracks `dt` seconds on, mark those now lost too long, and return their number."""
     count = 0
     for index in range(len(previous)):
-        if previous[index].life.event != REMOVED:
+        if row_at(previous, index).life.event != REMOVED:
             tracks[count] = previous[index]
-            track = tracks[count]
+            track = row_at(tracks, count)
             remembered = (track.look >= 0) & (track.life.id != NO_ID)
             lifetime = scene.rules.max_remembered if remembered else scene.rules.max_lost
             expired = unseen_longer_than(track.life, scene.time, lifetime)
@@ -102,18 +103,19 @@ def predict(scene: Record, previous: Records, tracks: Records, dt: float) -> int
 def _link(scene: Record, tracks: Records, detections: Records, problem: Problem, chosen: Ints) -> None:
     for index in range(len(tracks)):
         if chosen[index] >= 0:
-            row = tracks[index].detection = problem.cols[chosen[index]]
-            detections[row].track, detections[row].fit = index, fit(scene, tracks[index], detections[row])
+            track, detection = row_at(tracks, index), listed_at(detections, problem.cols, chosen[index])
+            track.detection, detection.track = problem.cols[chosen[index]], index
+            detection.fit = fit(scene, track, detection)
 
 
 @in_place_kernel
 def _update_tracks(scene: Record, tracks: Records, detections: Records, candidates: Candidates) -> None:
     n_typical = 0
     for index in range(len(tracks)):
-        track = tracks[index]
+        track = row_at(tracks, index)
         track.reported = False
         if track.detection >= 0:
-            detection = detections[track.detection]
+            detection = taken_by(tracks, index, detections)
             n_typical += update_box(scene, track, detection)
             learn_edges(scene.image, detection)
             _take_attributes(scene, track, detection)
@@ -136,15 +138,11 @@ def _start_tracks(scene: Record, tracks: Records, count: int, detections: Record
     if scene.last_id == 0 and count == 0:
         scene.start = scene.time
     for row in range(len(detections)):
-        detection = detections[row]
+        detection = row_at(detections, row)
         if (detection.reason == UNCONFIRMED) & (detection.track < 0):
             track, detection.track = tracks[count], count
-            track.detection, track.serial, track.look, track.group = (
-                row,
-                scene.n_detections + row,
-                -1,
-                NO_CLASS,
-            )
+            track.detection, track.serial = row, scene.n_detections + row
+            track.look, track.group = -1, NO_CLASS
             track.rank = track.peak_rank = detection.rank
             start_box(scene, track, detection)
             start_vote(track.vote)
