@@ -62,15 +62,18 @@ def associate(
 
     # With neighbours close in memory, a large problem stops waiting for the cache.
     rows, cols = spatial_order(geometry.a), spatial_order(geometry.b)
-    both = np.concatenate([rows, n_rows + cols])
+
+    def reordered(both: Any) -> Any:
+        """Values for each row and then each column, if there are any."""
+        return np.concatenate([both[rows], both[n_rows + cols]]) if len(both) > 1 else both
+
     geometry = geometry._replace(
         a=geometry.a.take(rows, axis=0),
         b=geometry.b.take(cols, axis=0),
         factors=geometry.factors[rows] if len(geometry.factors) else geometry.factors,
-        classes=geometry.classes[both] if len(geometry.classes) else geometry.classes,
+        classes=reordered(geometry.classes),
     )
-    prices = prices[both] if len(prices) > 1 else prices
-    found = Matching(n_rows, *match_pairs(*gated_pairs(*geometry), n_cols, prices, code, False))
+    found = Matching(n_rows, *match_pairs(*gated_pairs(*geometry), n_cols, reordered(prices), code, False))
     col_of_row = np.full(n_rows, -1)
     col_of_row[rows[found.rows]] = cols[found.cols]
     return Matching(n_rows, *pack_indices(col_of_row, n_cols), found.total)

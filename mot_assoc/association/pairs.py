@@ -3,7 +3,7 @@
 import numpy as np
 
 from mot_assoc.arrays import Floats, Ints
-from mot_assoc.assignment.problem import filled_ints
+from mot_assoc.assignment.problem import filled
 from mot_assoc.association.distances import whiten
 from mot_assoc.association.overlap import area, box_at, giou, iou
 from mot_assoc.association.search import overlapping_boxes
@@ -32,16 +32,16 @@ def gated_pairs(
         targets = _with_class_axis(targets, windows.shape[1] // 2 - 1, classes[len(a) :])
     starts, cols = overlapping_boxes(windows, targets)
 
-    costs, whitened = np.empty(len(cols), np.float64), np.empty(a.shape[1], np.float64)
     # One loop over all pairs: a short loop for each row would end in a mispredicted branch.
-    row_steps, row = filled_ints(len(cols) + 1, 0), 0
+    # Until a pair has its cost, its place says how many rows begin there. Fresh memory is slow.
+    costs, whitened, row = filled(len(cols) + 1, 0.0), np.empty(a.shape[1], np.float64), 0
     for next_row in range(1, len(a)):
-        row_steps[starts[next_row]] += 1
+        costs[starts[next_row]] += 1.0
     for index in range(len(starts)):
         starts[index] = 0
     kept = 0
     for pair in range(len(cols)):
-        row, col = row + row_steps[pair], cols[pair]
+        row, col = row + int(costs[pair]), cols[pair]
         if metric == EUCLIDEAN:
             cost = _euclidean(a, row, b, col)
         elif metric == IOU:
