@@ -1,5 +1,7 @@
 """The `mot-assoc` command. Commands import their libraries when they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import sys
 from typing import NoReturn
 
@@ -38,6 +40,9 @@ def _describe() -> None:
 
 def main() -> None:
     """Run a command. What a user can put right ends in one line on stderr, and no traceback."""
+    # Collecting numba's and pandas' objects, on import and at exit, would take a fifth of a run on MOT17.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="mot-assoc")
     except (InputError, MissingExtraError) as error:
