@@ -9,6 +9,7 @@ of its own. The rivals expect scores from 0 to 1, so for them alone raw scores b
 import argparse
 import importlib
 import importlib.util
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -52,8 +53,9 @@ def boxmot_step(tracker: Any, boxes: Floats, scores: Floats, image: Any) -> Any:
 
 _BLIND = {"use_embeddings": False}
 # Per library: its step, and each tracker's class with the options that switch off what needs images.
+# OCSort has no default threshold.
 LIBRARIES: dict[str, tuple[Step, dict[str, dict[str, Any]]]] = {
-    "pyxtrackers": (pyxtrackers_step, {"Sort": {}, "BYTETracker": {}, "OCSort": {}}),
+    "pyxtrackers": (pyxtrackers_step, {"Sort": {}, "BYTETracker": {}, "OCSort": {"det_thresh": 0.6}}),
     "trackforge": (trackforge_step, {"BYTETRACK": {}, "TRACKTRACK": {}}),
     "trackers": (trackers_step, {"BoTSORTTracker": {}, "CBIoUTracker": {}, "OCSORTTracker": {}}),
     "boxmot": (
@@ -100,6 +102,7 @@ def run(tracker: Any, step: Step, example: Example) -> Floats:
 
 
 def main(data: Path, only: str | None) -> None:
+    logging.disable(logging.INFO)  # boxmot logs each new tracker's options
     groups = {name: load_set(data, name) for name in SETS}
     print(
         "HOTA / MOTA / IDF1 / switches\n\n| Tracker |", " | ".join(SETS), "|\n|---" + "|---" * len(SETS) + "|"

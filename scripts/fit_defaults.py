@@ -3,6 +3,8 @@
 python scripts/fit_defaults.py DATA --trials 1000 --write       # the online tracker
 python scripts/fit_defaults.py DATA --offline --write           # then the offline pass
 python scripts/fit_defaults.py DATA --leave-out DanceTrack      # fit to the rest, and score that set
+
+Today's defaults have seen every set, so with --leave-out the search starts in the middle of each range.
 """
 
 import argparse
@@ -12,8 +14,13 @@ from public_sets import SETS, clean_detector, figures, kitti_camera, load_set, l
 
 from mot_assoc.pipeline.fitting import fit
 from mot_assoc.pipeline.tuning import write_settings
+from mot_assoc.tracking.model import RANGES, is_offline
 
 ROOT = Path(__file__).parents[1]
+
+
+def middle(low: float, high: float) -> float:
+    return (low * high) ** 0.5 if low > 0 else (low + high) / 2
 
 
 def main(data: Path, trials: int, reach: float, offline: bool, leave_out: list[str], write: bool) -> None:
@@ -21,10 +28,13 @@ def main(data: Path, trials: int, reach: float, offline: bool, leave_out: list[s
     groups = [group for name, group in public.items() if name not in leave_out]
     if not any(name.startswith("MOT17") for name in leave_out):  # these two are made from it
         groups += [low_frame_rate(data), clean_detector(data)]
-    model = fit(groups, {}, ROOT / "runs/defaults.trials", trials=trials, offline=offline, reach=reach)
+    start = {}
+    if leave_out and not offline:
+        start, reach = {name: middle(*RANGES[name]) for name in RANGES if not is_offline(name)}, 0.5
+    model = fit(groups, start, ROOT / "runs/defaults.trials", trials=trials, offline=offline, reach=reach)
     print("HOTA / MOTA / IDF1 / switches" + ", offline" * offline)
     for name, group in public.items():
-        before, after = (figures(group.scores(each, offline)) for each in ({}, model))
+        before, after = (figures(group.scores(each, offline)) for each in (start, model))
         print(f"{name}{' (left out)' * (name in leave_out)}: {before} -> {after}")
     if write:
         write_settings(ROOT / "mot_assoc/tracking/defaults.toml", {"model": model})
