@@ -25,7 +25,8 @@ from mot_assoc.fusion import (
 )
 
 EARTH_RADIUS, MATCH_DISTANCE = 6_371_000.0, 2000.0
-AIRCRAFT_NOISE, AIRCRAFT_DRIFT, AIRCRAFT_SPEED, AIRCRAFT_LOST = 100.0, 10.0, 150.0, 120.0
+# Both trackers get these. The noise is about a second of flight.
+AIRCRAFT_NOISE, AIRCRAFT_DRIFT, AIRCRAFT_SPEED, AIRCRAFT_LOST = 300.0, 10.0, 150.0, 120.0
 Output = tuple[Ints, Floats, Floats, Floats]  # ids, positions now, velocities, seconds since each was seen
 
 

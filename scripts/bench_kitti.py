@@ -1,4 +1,4 @@
-"""Print the figures of docs/kitti.md. Usage: python scripts/bench_kitti.py KITTI_FOLDER [--rivals]"""
+"""Score `fuse kitti`. Usage: python scripts/bench_kitti.py KITTI_FOLDER [--rivals]"""
 
 import argparse
 import tempfile
