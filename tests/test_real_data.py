@@ -7,9 +7,9 @@ from mot_assoc.pipeline.run import track
 # HOTA, MOTA and IDF1 that the defaults must keep.
 FLOORS = {
     "MOT17/train": (51.3, 50.5, 61.5),
-    "MOT17-YOLOX/val": (69.5, 78.5, 82.5),
-    "DanceTrack/val": (53.5, 85.5, 56),
-    "MOT15/train": (44.1, 46, 59),
+    "MOT17-YOLOX/val": (70, 79, 83),
+    "DanceTrack/val": (55.5, 87, 58),
+    "MOT15/train": (44.5, 48, 59),
     "MOT20/train": (56, 63, 63),
 }
 
