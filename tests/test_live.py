@@ -92,7 +92,7 @@ def test_each_event_comes_once_and_in_order():
 
 
 def test_each_row_without_an_id_has_a_reason():
-    tracker = Tracker(min_score=0.3, model={"confirm_early": 8})
+    tracker = Tracker(min_score=0.3, model={"confirm": 3, "confirm_early": 8})
     settle(tracker, [person(0)], 40, scores=[0.9])
     boxes = [person(0), person(200), person(400), person(np.nan), [600, 0, 640, 0], person(800)]
     tracks = tracker.update(boxes, [0.9, 0.9, 0.1, 0.9, 0.9, np.nan])

@@ -156,3 +156,9 @@ def test_a_pile_of_boxes_is_scored_up_to_the_limit(monkeypatch):
     monkeypatch.setattr(boxes, "MAX_PAIRS", 10_000)
     with pytest.raises(InputError, match="limit of 10,000 pairs"):
         evaluate(pile, pile)
+
+
+def test_of_two_true_boxes_that_tie_for_a_result_the_first_wins_as_in_trackeval():
+    truth = [[1, 1, 0, 0, 10, 10], [1, 2, 2, 0, 10, 10], [2, 1, 0, 0, 10, 10]]
+    results = [[1, 7, 0, 0, 12, 10], [2, 8, 0, 0, 10, 10]]
+    assert evaluate(truth, results).combined["IDSW"] == 1

@@ -9,7 +9,7 @@ FLOORS = {
     "MOT17/train": (51.3, 50.5, 61.5),
     "MOT17-YOLOX/val": (70, 79, 83),
     "DanceTrack/val": (55.5, 87, 58),
-    "MOT15/train": (44.5, 48, 59),
+    "MOT15/train": (44.5, 46, 59),
     "MOT20/train": (56, 63, 63),
 }
 

@@ -81,29 +81,28 @@ def _match_frames(
     """A frame that one side lacks is passed over, and so interrupts no match, as in TrackEval."""
     for frame in range(len(frames)):
         first_row, end_row, first_col, end_col = frames[frame]
-        n_rows, first_pair = end_row - first_row, pairs.starts[first_row]
-        n_pairs = pairs.starts[end_row] - first_pair
-        starts, cols, costs = (
-            np.empty(n_rows + 1, np.int64),
-            np.empty(n_pairs, np.int64),
-            filled(n_pairs, 0.0),
-        )
-        starts[0] = 0
-        for row in range(first_row, end_row):
+        n_rows, n_pairs = end_row - first_row, pairs.starts[end_row] - pairs.starts[first_row]
+        starts, cols = np.empty(n_rows + 1, np.int64), np.empty(n_pairs, np.int64)
+        costs, starts[0] = filled(n_pairs, 0.0), 0
+        # Backwards, so that of two true boxes that tie for a result the first wins, as usual in TrackEval.
+        for place in range(n_rows):
+            row = end_row - 1 - place
             latest = history[truth_ids[row]]
-            starts[row - first_row + 1] = pairs.starts[row + 1] - first_pair
+            starts[place + 1] = starts[place] + pairs.starts[row + 1] - pairs.starts[row]
             for pair in range(pairs.starts[row], pairs.starts[row + 1]):
                 continues = latest.frame == frame - 1 and latest.result_id == result_ids[pairs.cols[pair]]
-                cols[pair - first_pair] = pairs.cols[pair] - first_col
-                costs[pair - first_pair] = -(pairs.values[pair] + _CONTINUATION_BONUS * continues)
+                entry = starts[place] + pair - pairs.starts[row]
+                cols[entry] = pairs.cols[pair] - first_col
+                costs[entry] = -(pairs.values[pair] + _CONTINUATION_BONUS * continues)
 
         chosen = solve_sparse(
             Problem(starts, cols, costs, filled(n_rows, 0.0), filled(end_col - first_col, 0.0))
         )
 
-        for row in range(first_row, end_row):
-            if chosen[row - first_row] >= 0:
-                pair, latest = first_pair + chosen[row - first_row], history[truth_ids[row]]
+        for place in range(n_rows):
+            row = end_row - 1 - place
+            if chosen[place] >= 0:
+                pair, latest = pairs.starts[row] + chosen[place] - starts[place], history[truth_ids[row]]
                 result_id = result_ids[pairs.cols[pair]]
                 matches.result[row], matches.similarity[row] = pairs.cols[pair], pairs.values[pair]
                 if latest.result_id >= 0:
