@@ -1,8 +1,8 @@
 """Fit the tracker's default constants, with the code behind `mot-assoc tune`, starting from today's.
 
-python scripts/fit_defaults.py DATA --trials 1000 --write       # the online tracker
-python scripts/fit_defaults.py DATA --offline --write           # then the offline pass
-python scripts/fit_defaults.py DATA --leave-out DanceTrack      # fit to the rest, and score that set
+python scripts/fit_defaults.py DATA --afresh --trials 3600 --write    # the online tracker
+python scripts/fit_defaults.py DATA --offline --reach 0.3 --write     # then the offline pass
+python scripts/fit_defaults.py DATA --leave-out DanceTrack            # fit to the rest, and score that set
 
 --afresh starts in the middle of each range. So does --leave-out, as today's defaults have seen every set.
 """

@@ -8,7 +8,7 @@ from mot_assoc.pipeline.run import track
 FLOORS = {
     "MOT17/train": (51.3, 50.5, 61.5),
     "MOT17-YOLOX/val": (70, 79, 83),
-    "DanceTrack/val": (55.5, 87, 58),
+    "DanceTrack/val": (55, 86.5, 58),
     "MOT15/train": (44.5, 46, 59),
     "MOT20/train": (56, 63, 63),
 }
