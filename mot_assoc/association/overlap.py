@@ -6,6 +6,7 @@ from mot_assoc.arrays import Floats
 from mot_assoc.kernel import in_place_kernel
 
 Box: TypeAlias = tuple[float, float, float, float]
+NOWHERE: Box = (1e40, 1e40, -1e40, -1e40)  # it touches nothing, and any box widens it
 
 
 @in_place_kernel

@@ -104,8 +104,6 @@ def recover(scene: Record, gallery: Floats, tracks: Records, newcomer: Record) -
     best, most = -1, scene.looks.other + RECOVERY_SHARE * (scene.looks.same - scene.looks.other)
     if newcomer.look < 0 or scene.looks.same - scene.looks.other < math.sqrt(scene.looks.variance):
         return False
-    if newcomer.life.first_seen <= scene.start:  # nobody can be lost yet, and a whole crowd would search
-        return False
     for index in range(len(tracks)):
         lost = tracks[index]
         gone = lost.life.id != NO_ID and lost.life.last_seen < newcomer.life.first_seen

@@ -6,7 +6,7 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Record, Records
 from mot_assoc.assignment.problem import HUGE, Problem, filled
-from mot_assoc.association.overlap import iou, store_box
+from mot_assoc.association.overlap import NOWHERE, iou, store_box
 from mot_assoc.association.search import overlapping_boxes
 from mot_assoc.kernel import in_place_kernel, kernel
 from mot_assoc.lifecycle.classes import groups_agree
@@ -26,7 +26,6 @@ LEAST_ODDS, LEAST_SHARPNESS = -5.0, 1e-5
 # A new track with one box near it may always take that box if it overlaps this much. Otherwise a fast object
 # that scores low could never start a track, and so never show that its score is good.
 LONE_OVERLAP, LONE_ODDS, LONE_SIZE_CHANGE = 0.2, 0.1, 0.15
-NOWHERE = (1e40, 1e40, -1e40, -1e40)
 
 
 @in_place_kernel

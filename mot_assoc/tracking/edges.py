@@ -5,7 +5,6 @@ from mot_assoc.association.overlap import intersection
 from mot_assoc.kernel import in_place_kernel
 from mot_assoc.tracking.filtering import track_box
 
-UNKNOWN_IMAGE = (1e40, 1e40, -1e40, -1e40, False)
 FEW_TRACKS = 3
 CORE = 1 / 6  # of a box, to each side of its centre. The rest may stick out of the image
 

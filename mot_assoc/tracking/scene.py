@@ -4,7 +4,7 @@ import numpy as np
 
 from mot_assoc.arrays import Records
 from mot_assoc.assignment.solve import METHODS
-from mot_assoc.tracking.edges import UNKNOWN_IMAGE
+from mot_assoc.association.overlap import NOWHERE
 from mot_assoc.tracking.model import DEFAULTS, MODEL
 from mot_assoc.tracking.records import SCENE
 from mot_assoc.tracking.settings import Settings
@@ -25,7 +25,7 @@ def new_scene(settings: Settings) -> Records:
     for axis in ("x", "y", "width", "height"):
         scene[axis]["measurement"] = scene[axis]["process"] = 1.0
     scene["speed"] = 1.0
-    scene["image"] = (0.0, 0.0, *settings.image_size, True) if settings.image_size else UNKNOWN_IMAGE
+    scene["image"] = (0.0, 0.0, *settings.image_size, True) if settings.image_size else (*NOWHERE, False)
     scene["scores"]["sample"] = np.nan
     scene["looks"] = (0.9, 0.5, 0.02, 0.0)
     return scene

@@ -176,8 +176,9 @@ def _confirm_tracks(scene: Record, tracks: Records, detections: Records, gallery
             track.reported = track.life.evidence > evidence.evidence_for_an_id(
                 scene, track, detections[track.detection]
             )
-            if track.reported and not recover(scene, gallery, tracks, track):
+            came_later = track.life.first_seen > scene.start  # the first crowd is neither born nor back
+            if track.reported and not (came_later and recover(scene, gallery, tracks, track)):
                 scene.last_id = confirm(track.life, scene.last_id)
-                n_born += track.life.first_seen > scene.start
+                n_born += came_later
         n_seen += track.reported
     evidence.count_births(scene, n_born, n_seen)
