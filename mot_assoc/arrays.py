@@ -16,6 +16,11 @@ Record: TypeAlias = Any  # one row of a structured array; kernels read its field
 _FLOAT = np.dtype(np.float64)
 
 
+def record_fields(kind: Any, names: str) -> list[tuple[str, Any]]:
+    """Fields of one type for a record, from their names with spaces between."""
+    return [(name, kind) for name in names.split()]
+
+
 def as_array(values: Any, name: str) -> NDArray[Any]:
     """An array of real numbers, in whatever dtype they have."""
     try:
@@ -88,10 +93,3 @@ def as_number(value: Any, name: str) -> float:
     if number != number:
         raise InputError(f"{name} is NaN")
     return number
-
-
-def as_timestamp(value: Any) -> float:
-    time = as_number(value, "timestamp")
-    if not -1e30 < time < 1e30:
-        raise InputError(f"timestamp must be finite; got {time}")
-    return time

@@ -1,4 +1,4 @@
-"""The public sets that the defaults are fitted to and scored on, and further ones for the fit."""
+"""The public sets that the defaults are fitted to and scored on, and altered copies of them."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,49 +16,100 @@ from mot_assoc.pipeline.kitti_truth import KittiTruth
 from mot_assoc.pipeline.tuning import load_examples
 from mot_assoc.tracking.replay import Recording
 
-# Each set's folder, and its weight in the fit.
 SETS = {
-    "MOT17": ("MOT17/train", 1.7),
-    "MOT17-YOLOX": ("MOT17-YOLOX/val", 2.8),
-    "DanceTrack": ("DanceTrack/val", 0.6),
-    "MOT15": ("MOT15/train", 1.2),
-    "MOT20-01": ("MOT20/train", 0.05),
+    "MOT17": "MOT17/train",
+    "MOT17-YOLOX": "MOT17-YOLOX/val",
+    "DanceTrack": "DanceTrack/val",
+    "MOT15": "MOT15/train",
+    "MOT20-01": "MOT20/train",
+    **{name: f"wide/{name}" for name in ("bees", "mixed", "salmon", "dashcam")},
 }
 
 
 def load_set(data: Path, name: str) -> Group:
-    folder, weight = SETS[name]
-    return Group(load_examples(find_sequences(data / folder), Settings()), weight)
+    return Group(load_examples(find_sequences(data / SETS[name]), Settings()))
 
 
-def low_frame_rate(data: Path) -> Group:
-    """Every fifth frame of MOT17 with SDP, and every third with YOLOX."""
-    examples = {}
-    for name, ending, stride in (("MOT17", "SDP", 5), ("MOT17-YOLOX", "YOLOX", 3)):
-        for key, example, truth in _with_truth_rows(data, name, ending):
-            frames, boxes, scores, last_frame = example.recording[:4]
-            kept, truth = frames % stride == 0, truth[truth[:, 0] % stride == 0]
-            truth[:, 0] //= stride
-            recording = Recording(frames[kept] // stride, boxes[kept], scores[kept], last_frame // stride)
-            settings = replace(example.settings, frame_rate=example.settings.frame_rate / stride)
-            examples[key] = Example(recording, settings, load_truth(truth, "MOT17"))
-    return Group(examples, 0.2)
+@dataclass(frozen=True)
+class Clip:
+    """A sequence as plain arrays, so that it can be altered."""
+
+    recording: Recording
+    settings: Settings
+    truth: np.ndarray
+    protocol: str
+
+    def example(self) -> Example:
+        return Example(self.recording, self.settings, load_truth(self.truth, self.protocol))
+
+    def keeping(self, detections: np.ndarray, truth: np.ndarray | slice = slice(None)) -> "Clip":
+        columns = (column[detections] for column in self.recording[:3])
+        return replace(
+            self, recording=Recording(*columns, self.recording.last_frame), truth=self.truth[truth]
+        )
+
+    def between(self, first: int, last: int) -> "Clip":
+        frames, true = self.recording.frames, self.truth[:, 0]
+        clip = self.keeping((frames >= first) & (frames <= last), (true >= first) & (true <= last))
+        return replace(clip, recording=clip.recording._replace(last_frame=last))
+
+    def thinned(self, stride: int) -> "Clip":
+        """The frames keep their numbers."""
+        return self.keeping(self.recording.frames % stride == 0, self.truth[:, 0] % stride == 0)
+
+    def renumbered(self, stride: int) -> "Clip":
+        clip = self.thinned(stride)
+        frames, boxes, scores, last_frame = clip.recording[:4]
+        clip.truth[:, 0] //= stride
+        settings = replace(self.settings, frame_rate=self.settings.frame_rate / stride)
+        return replace(
+            clip,
+            recording=Recording(frames // stride, boxes, scores, last_frame // stride),
+            settings=settings,
+        )
+
+    def with_classes(self, classes: np.ndarray) -> "Clip":
+        return replace(self, recording=self.recording._replace(classes=classes.astype(np.int64)))
+
+    def swapped(self) -> "Clip":
+        recording = self.recording._replace(boxes=self.recording.boxes[:, [1, 0, 3, 2]].copy())
+        truth = self.truth[:, [0, 1, 3, 2, 5, 4, *range(6, self.truth.shape[1])]]
+        return Clip(
+            recording, replace(self.settings, image_size=self.settings.image_size[::-1]), truth, self.protocol
+        )
+
+    def confident(self) -> "Clip":
+        return self.keeping(self.recording.scores >= 0.5)
+
+    def ranked(self) -> "Clip":
+        return replace(self, settings=replace(self.settings, score_scale="rank", image_size=None))
+
+    def with_few(self, ids: np.ndarray, weak_below: float = -np.inf) -> "Clip":
+        """Only these objects, the detections that overlap them, and any weak ones."""
+        is_kept = np.isin(self.truth[:, 1], ids)
+        frames, boxes, near = (
+            self.recording.frames,
+            self.recording.boxes,
+            np.zeros(len(self.recording.frames), bool),
+        )
+        for frame, _, left, top, width, height in self.truth[is_kept, :6]:
+            rows = slice(*np.searchsorted(frames, (frame, frame + 1)))
+            sides = np.minimum(boxes[rows, 2:], (left + width, top + height)) - np.maximum(
+                boxes[rows, :2], (left, top)
+            )
+            shared = sides.clip(0).prod(axis=1)
+            near[rows] |= shared > 0.5 * (
+                (boxes[rows, 2:] - boxes[rows, :2]).prod(axis=1) + width * height - shared
+            )
+        return self.keeping(near | (self.recording.scores < weak_below), is_kept)
 
 
-def clean_detector(data: Path, n_frames: int = 150) -> Group:
-    """A simulated detector without false alarms: MOT17's visible truth, jittered, with meaningless scores."""
-    examples = {}
-    for seed, (key, example, truth) in enumerate(_with_truth_rows(data, "MOT17", "SDP")):
-        rng = np.random.default_rng(seed)
-        truth = truth[(truth[:, 0] <= n_frames) & (truth[:, 6] == 1) & (truth[:, 7] == 1)]
-        truth = truth[np.argsort(truth[:, 0], kind="stable")]
-        seen = truth[truth[:, 8] > 0.3]
-        boxes = np.hstack([seen[:, 2:4], seen[:, 2:4] + seen[:, 4:6]])
-        boxes += rng.normal(0, 0.02, boxes.shape) * np.tile(seen[:, 4:6], 2)
-        scores = rng.random(999)[seen[:, 1].astype(int)] if seed % 2 else np.ones(len(seen))
-        recording = Recording(seen[:, 0].astype(np.int64), boxes, scores, n_frames)
-        examples[key] = Example(recording, example.settings, load_truth(truth, "MOT17"))
-    return Group(examples, 0.15)
+def load_clips(data: Path, name: str) -> dict[str, Clip]:
+    clips = {}
+    for key, example in load_set(data, name).examples.items():
+        truth = np.loadtxt(data / SETS[name] / key / "gt/gt.txt", delimiter=",", ndmin=2)
+        clips[key] = Clip(example.recording, example.settings, truth, example.truth.protocol.name)
+    return clips
 
 
 @dataclass(frozen=True)
@@ -83,15 +134,7 @@ def kitti_camera(data: Path, name: str) -> Group:
         if len(found.frames) > 300:
             recording = Recording(found.frames, found.boxes, found.scores, int(found.frames[-1]))
             examples[file.stem] = Example(recording, settings, _KittiAsMot(**vars(truth)))
-    return Group(examples, 0.35)
-
-
-def _with_truth_rows(data: Path, name: str, ending: str) -> list[tuple[str, Example, np.ndarray]]:
-    sequences = [each for each in find_sequences(data / SETS[name][0]) if each.name.endswith(ending)]
-    return [
-        (key, example, np.loadtxt(data / SETS[name][0] / key / "gt/gt.txt", delimiter=","))
-        for key, example in load_examples(sequences, Settings()).items()
-    ]
+    return Group(examples)
 
 
 def figures(scores: Scores) -> str:

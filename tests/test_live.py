@@ -92,10 +92,10 @@ def test_each_event_comes_once_and_in_order():
 
 
 def test_each_row_without_an_id_has_a_reason():
-    tracker = Tracker(min_score=0.3, model={"confirm": 3, "confirm_early": 8})
+    tracker = Tracker(min_score=0.2)
     settle(tracker, [person(0)], 40, scores=[0.9])
     boxes = [person(0), person(200), person(400), person(np.nan), [600, 0, 640, 0], person(800)]
-    tracks = tracker.update(boxes, [0.9, 0.9, 0.1, 0.9, 0.9, np.nan])
+    tracks = tracker.update(boxes, [0.9, 0.25, 0.1, 0.9, 0.9, np.nan])
     assert tracks.detection_ids.tolist() == [1, -1, -1, -1, -1, -1]
     reasons = ["", "unconfirmed", "low score", "not finite", "no area", "not finite"]
     assert tracks.detection_reasons.tolist() == reasons
@@ -104,7 +104,7 @@ def test_each_row_without_an_id_has_a_reason():
 
 @pytest.mark.parametrize("report_predicted", [True, False])
 def test_a_missed_track_is_marked_or_left_out(report_predicted):
-    tracker = Tracker(report_predicted=report_predicted, model={"show": 3})
+    tracker = Tracker(report_predicted=report_predicted, model={"predicted_spread": 0.6})
     settle(tracker, [person(100), person(110, 110)], 60, scores=[0.7, 0.7], classes=[3, 4])
     tracks = tracker.update([person(110, 110)], [0.8], [4])
     expected = {1: -1, 2: 0} if report_predicted else {2: 0}

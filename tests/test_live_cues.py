@@ -23,14 +23,14 @@ def test_ignored_classes_give_one_id_and_a_voted_label():
 
 @pytest.mark.parametrize("n_person", [1, 10])
 def test_no_id_spans_two_strict_classes(n_person):
-    results = relabelled(Tracker(), [PERSON] * n_person + [CAR] * 20)
+    results = relabelled(Tracker(class_matching="strict"), [PERSON] * n_person + [CAR] * 20)
     ids = [tracks.detection_ids[0] for tracks in results]
     assert set(ids[:n_person]) & set(ids[n_person:]) <= {-1}
     assert ids[-1] > 0
 
 
 def test_a_group_shares_a_track_and_outsiders_do_not():
-    tracker = Tracker(class_groups=[[CAR, TRUCK]])
+    tracker = Tracker(class_matching="strict", class_groups=[[CAR, TRUCK]])
     last = relabelled(tracker, [CAR, TRUCK, TRUCK] * 5 + [CAR])[-1]
     assert (last.ids.tolist(), last.classes.tolist()) == ([1], [TRUCK])
     assert relabelled(tracker, [PERSON] * 20)[-1].detection_ids.tolist() == [2]

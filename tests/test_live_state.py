@@ -62,7 +62,7 @@ def test_a_duplicate_continues_exactly_and_by_itself(duplicate, cut, tmp_path):
         results = [tracker.update(b, s, np.arange(len(b)) % 2, embeddings=b % 7) for b, s in frames]
         return [(each.ids.tolist(), each.boxes.tolist(), each.classes.tolist()) for each in results]
 
-    frames, tracker = crowd(), Tracker(25, image_size=(1200, 700), class_groups=[[0, 1]], model={"hit": 1})
+    frames, tracker = crowd(), Tracker(25, image_size=(1200, 700), class_groups=[[0, 1]], model={"birth": 1})
     run(tracker, frames[:cut])
     twin = duplicate(tracker, tmp_path)
     assert twin.settings == tracker.settings

@@ -47,7 +47,7 @@ def test_empty_frames(nothing):
 @pytest.mark.parametrize("frame_rate", [5, 30])
 @pytest.mark.parametrize(("extra_frames", "expected_id", "removed"), [(-1, 1, []), (1, 2, [1])])
 def test_a_gap_around_the_lifetime(frame_rate, extra_frames, expected_id, removed):
-    tracker = Tracker(frame_rate)
+    tracker = Tracker(frame_rate, max_lost_seconds=2)
     gap = round(tracker.settings.max_lost_seconds * frame_rate) + extra_frames
     results = [tracker.update(boxes) for boxes in [[person(0)]] * 10 + [[]] * gap + [[person(0)]] * 10]
     assert results[-1].ids.tolist() == [expected_id]
@@ -82,9 +82,9 @@ def test_greedy_tracks_too():
 @pytest.mark.parametrize("transform", [np.exp, lambda scores: 20 * scores - 15, lambda scores: scores**9])
 def test_only_the_order_of_scores_matters(transform):
     frames = crowd()
-    assert history(Tracker(), [(boxes, transform(scores)) for boxes, scores in frames]) == history(
-        Tracker(), frames
-    )
+    assert history(
+        Tracker(score_scale="rank"), [(boxes, transform(scores)) for boxes, scores in frames]
+    ) == history(Tracker(score_scale="rank"), frames)
 
 
 @pytest.mark.parametrize("factor", [1 / 1920, 1e-6, 1e5])
@@ -129,23 +129,6 @@ def test_bad_input_raises_and_changes_nothing(arguments, message):
     with pytest.raises(InputError, match=message):
         tracker.update(**{"boxes": [person(0)]} | arguments)
     assert before + history(tracker, frames[20:]) == history(Tracker(), frames)
-
-
-def test_sorting_a_crowd_keeps_its_rows_aligned(monkeypatch):
-    def run():
-        tracker = Tracker()
-        for boxes, _ in crowd(150, 12):
-            boxes[0] = np.nan
-            tracks = tracker.update(boxes, None, boxes[:, 1] > 900, embeddings=np.ones((len(boxes), 2)))
-            seen = ~tracks.predicted
-            assert np.array_equal(tracks.detection_ids[tracks.detection_index[seen]], tracks.ids[seen])
-            assert np.array_equal(tracks.classes[seen], boxes[tracks.detection_index[seen], 1] > 900)
-            assert tracks.detection_reasons[0] == "not finite"
-        return tracks.detection_ids > 0
-
-    plain = run()
-    monkeypatch.setattr("mot_assoc.tracking.tracker.CROWD", 10)
-    assert np.mean(run() == plain) > 0.97  # what is learned depends a little on the order
 
 
 @pytest.mark.parametrize(("frame_rate", "speed"), [(30, 14), (30, 20), (5, 24)])

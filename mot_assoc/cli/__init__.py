@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+import warnings
 from typing import NoReturn
 
 import typer
@@ -43,6 +44,7 @@ def main() -> None:
     # Collecting numba's and pandas' objects, on import and at exit, would take a fifth of a run on MOT17.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         app(prog_name="mot-assoc")
     except (InputError, MissingExtraError) as error:

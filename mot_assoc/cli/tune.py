@@ -28,7 +28,7 @@ def tune_command(
     offline: Annotated[bool, typer.Option("--offline", help="Fit the offline pass instead.")] = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Fit the tracker's constants to your own sequences. Run it again to resume."""
+    """Fit the tracker's settings and constants to your own sequences. Run it again to resume."""
     with progress("Tuning") as report:
         from mot_assoc.pipeline.tuning import tune
         from mot_assoc.tracking.settings import Settings
@@ -54,8 +54,12 @@ def tune_command(
         ]
         rows.append([f"ALL {part.upper()}", *_changes(before.combined, after.combined)])
     print_table(["Sequence, offline" if offline else "Sequence", *_FIELDS], rows)
-    if "held out" not in tuning.after:
+    if not tuning.is_better("fitted"):
+        print("Found nothing better: the file has the settings that you started from.")
+    elif "held out" not in tuning.after:
         print("With one video, none is held out: these gains may not carry over.", file=sys.stderr)
+    elif not tuning.is_better("held out"):
+        print("Found nothing better on the held-out sequences: keep the settings that you started from.")
     print(f"Wrote {out}", file=sys.stderr)
 
 

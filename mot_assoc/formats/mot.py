@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from mot_assoc.arrays import Floats, Ints, as_rows
+from mot_assoc.arrays import Floats, Ints, as_floats, as_rows
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, atomic_path
 from mot_assoc.formats.digits import LARGEST_WRITTEN, format_rows
 from mot_assoc.formats.source import Source
 from mot_assoc.formats.table import Column, Table, open_table
+from mot_assoc.formats.writing import write_csv
 
 RESULT_DECIMALS = 4
+SUBMISSION_COLUMNS = 10
 MAX_BOXES_PER_FRAME = 20_000
 
 FRAME, ID, LEFT, TOP, WIDTH, HEIGHT, SCORE, CLASS = range(8)
@@ -29,6 +32,7 @@ _HEADINGS = (
     r"(b?box|bb)?(height|h)",
     r"score|conf|confidence|consider(ed)?|flag|mark|active|valid|notignored",
 )
+_CLASS_HEADING = r"(class|cls|category|label)(id|name)?|name|type"
 _OTHER_HEADINGS = r"(b?box|bb)?([xy](2|max|c|cent(er|re))|(c|cent(er|re))[xy]|right|bottom)|class(id)?|label"
 
 
@@ -40,6 +44,8 @@ class Detections:
     boxes: Floats
     scores: Floats
     order: Ints
+    classes: Ints  # empty if the file has none
+    class_names: Column  # where the classes are names: the one that each stands for
 
 
 @dataclass(frozen=True)
@@ -76,7 +82,25 @@ def detections_in(table: Table) -> Detections:
     """Boxes as `x1, y1, x2, y2`. A file without a score column scores 1 throughout."""
     frames, boxes, order = _boxes_by_frame(table)
     scores = table.numbers(SCORE, "the score")[order] if len(table.columns) > SCORE else np.ones(len(table))
-    return Detections(frames, boxes, scores, order)
+    classes, names = _detected_classes(table)
+    return Detections(frames, boxes, scores, order, classes[order] if len(classes) else classes, names)
+
+
+def _detected_classes(table: Table) -> tuple[Ints, Column]:
+    """Column 8, unless it is a placeholder, a world coordinate as in MOT15, or the start of an embedding."""
+    none = np.empty(0, np.int64), np.empty(0, object)
+    if not CLASS < len(table.columns) <= SUBMISSION_COLUMNS:
+        return none
+    if table.header and not re.fullmatch(_CLASS_HEADING, _bare([*table.header, *[""] * CLASS][CLASS])):
+        return none
+    values = table.columns[CLASS]
+    if values.dtype.kind in "fiu":
+        is_class = (values == np.rint(values)).all() and values.min() >= -1 and 0 <= values.max() < 2**53
+        return (values.astype(np.int64), none[1]) if is_class else none
+    codes, labels = pd.factorize(values)
+    keys = np.array([class_name(label) for label in labels], object)
+    merged, names = pd.factorize(np.where(np.isin(keys, ["", "-1", "nan", "none"]), None, keys))  # type: ignore[call-overload]
+    return merged[codes], names
 
 
 def tracks_in(table: Table) -> Tracks:
@@ -115,15 +139,22 @@ def class_name(label: object) -> str:
     return re.sub(r"^(-?\d+)\.0$", r"\1", str(label).strip().lower())
 
 
-def write_results(path: PathLike, rows: Any) -> None:
-    """Write rows of `frame, id, left, top, width, height, score` in the ten-column submission format."""
-    values = as_rows(rows, "results", SCORE + 1)
+def write_results(path: PathLike, rows: Any, class_names: Column | None = None) -> None:
+    """Write rows of `frame, id, left, top, width, height, score[, class]` in the ten-column submission format."""
+    values = as_floats(rows, "results")
+    values = as_rows(values, "results", CLASS + 1 if values.shape[1:] == (CLASS + 1,) else CLASS)
     writable = np.abs(values) <= LARGEST_WRITTEN
     if not writable.all():
         row, column = np.argwhere(~writable)[0]
         raise InputError(f"{path}: cannot write {values[row, column]} in row {row}, column {column + 1}")
+    if class_names is not None and len(class_names):
+        table = pd.DataFrame(values.round(RESULT_DECIMALS)).astype({FRAME: int, ID: int})
+        table[CLASS] = np.append(class_names, -1)[values[:, CLASS].astype(int)]
+        write_csv(path, table.assign(y=-1, z=-1), header=False)
+        return
     with atomic_path(path) as scratch:
-        scratch.write_bytes(format_rows(values, RESULT_DECIMALS, b",-1,-1,-1\n"))
+        ending = b",-1" * (SUBMISSION_COLUMNS - values.shape[1]) + b"\n"
+        scratch.write_bytes(format_rows(values, RESULT_DECIMALS, ending))
 
 
 def frames_in_order(table: Table) -> tuple[Ints, Ints]:

@@ -5,9 +5,11 @@ import pandas as pd
 from mot_assoc.files import PathLike, atomic_path
 
 
-def write_csv(path: PathLike, rows: pd.DataFrame) -> None:
+def write_csv(path: PathLike, rows: pd.DataFrame, header: bool = True) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     texts = rows.select_dtypes(exclude="number")
-    safe = {name: texts[name].replace(r"^(\s*[=+@-])", r"'\1", regex=True) for name in texts.columns}
+    rows = rows.copy(deep=False)
+    for name in texts.columns:
+        rows[name] = texts[name].replace(r"^(\s*[=+@-])", r"'\1", regex=True)
     with atomic_path(path) as scratch:
-        rows.assign(**safe).to_csv(scratch, index=False, lineterminator="\n")
+        rows.to_csv(scratch, index=False, header=header, lineterminator="\n")

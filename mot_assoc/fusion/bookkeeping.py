@@ -8,6 +8,7 @@ import numpy as np
 from mot_assoc.arrays import Bools, Floats, Ints, Record, Records
 from mot_assoc.fusion.records import TRACK
 from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.lifecycle.existence import REPORTED_ABOVE, after_evidence
 from mot_assoc.lifecycle.life import (
     BORN,
     NO_EVENT,
@@ -67,10 +68,11 @@ def keep_books(
             continue
         track, odds = tracks[taken[col]], _score_odds(scores[col])
         if taken[col] < len(previous):
-            record_hit(track.life, now.time, HIT_ODDS + odds)
+            record_hit(track.life, now.time)
+            track.life.existence = after_evidence(track.life.existence, math.exp(HIT_ODDS + odds))
         else:
             _begin(track, first_serial + col)
-            begin_life(track.life, now.time, first_odds + odds)
+            begin_life(track.life, now.time, after_evidence(0.5, math.exp(first_odds + odds)))
         track.detection, track.sensors = col, track.sensors | 1 << sensor
         track.score = scores[col] if scores[col] >= 0.0 else track.score
         if len(classes) > 0:
@@ -83,12 +85,16 @@ def keep_books(
         track = tracks[index]
         if track.detection < 0:
             if in_view[index]:
-                record_miss(track.life, now.miss_odds, first_odds - PATIENCE)
+                record_miss(track.life)
+                track.life.existence = after_evidence(track.life.existence, math.exp(now.miss_odds))
+                least = after_evidence(0.5, math.exp(first_odds - PATIENCE))
+                if track.life.id == NO_ID and track.life.existence < least:
+                    track.life.event = REMOVED
             if unseen_longer_than(
                 track.life, now.time, now.max_lost if in_view[index] else now.max_unobserved
             ):
                 track.life.event = REMOVED
-        elif track.life.id == NO_ID and track.life.evidence > 0.0:
+        elif track.life.id == NO_ID and track.life.existence > REPORTED_ABOVE:
             if track.promised == NO_ID:
                 last_id = confirm(track.life, last_id)
             else:

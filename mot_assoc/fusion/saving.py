@@ -10,10 +10,11 @@ from mot_assoc.checks import check_keys
 from mot_assoc.errors import InputError, choose
 from mot_assoc.fusion.boxes import BoxSensor
 from mot_assoc.fusion.camera import CameraSensor
-from mot_assoc.fusion.records import Scan, State
+from mot_assoc.fusion.records import TRACK, Scan, State
 from mot_assoc.fusion.rig import Rig
 from mot_assoc.fusion.sensors import PointSensor, RadarSensor, Sensor
 from mot_assoc.fusion.timeline import Timeline
+from mot_assoc.lifecycle.storage import FORMAT_VERSION, with_fields
 from mot_assoc.motion.models import MOTIONS, Estimates, Motion
 
 SENSORS = {"point": PointSensor, "radar": RadarSensor, "box": BoxSensor, "camera": CameraSensor}
@@ -48,6 +49,7 @@ def pack(names: tuple[str, ...], rig: Rig, timeline: Timeline) -> dict[str, Any]
         },
         "motion": _describe(rig.motion, MOTIONS),
         "settings": asdict(rig.settings),
+        "version": FORMAT_VERSION,
         "n_scans": len(timeline.scans),
         "last_id": timeline.last_id,
     }
@@ -81,6 +83,12 @@ def unpack_timeline(saved: Mapping[str, Any], rig: Rig) -> Timeline:
     states = []
     for index in range(count + 1):
         parts = {key: saved[f"state{index}.{key}"] for key in State._fields if key != "estimates"}
+        if saved.get("version", 1) == 1:
+            old, parts["tracks"] = (
+                parts["tracks"],
+                with_fields(np.zeros(len(parts["tracks"]), TRACK), parts["tracks"]),
+            )
+            parts["tracks"]["life"]["existence"] = 1 / (1 + np.exp(-old["life"]["evidence"].clip(-9, 9)))
         estimates = Estimates(*(saved[f"state{index}.{key}"] for key in Estimates._fields))
         states.append(State(estimates=estimates, **parts))
         for array, like in zip((parts["tracks"], *estimates), (empty.tracks, *empty.estimates), strict=True):

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mot_assoc.arrays import Ints, as_timestamp
+from mot_assoc.arrays import Ints
 from mot_assoc.checks import check_keys
 from mot_assoc.errors import InputError, choose
 from mot_assoc.files import PathLike
@@ -24,6 +24,7 @@ from mot_assoc.fusion.settings import FusionSettings
 from mot_assoc.fusion.step import predict
 from mot_assoc.fusion.timeline import Timeline
 from mot_assoc.lifecycle.classes import ClassRules
+from mot_assoc.lifecycle.clock import as_seconds
 from mot_assoc.lifecycle.life import NO_EVENT
 from mot_assoc.lifecycle.report import TOO_LATE
 from mot_assoc.lifecycle.storage import load_state, save_state
@@ -104,7 +105,7 @@ class FusionTracker:
             place = sensor_pose(device, pose), sensor_velocity(velocity, pose)
             scan = Scan(
                 number,
-                as_timestamp(timestamp),
+                as_seconds(timestamp, True),
                 *place,
                 values,
                 noises,
@@ -126,7 +127,7 @@ class FusionTracker:
 
     def predict(self, timestamp: float) -> FusionTracks:
         """The tracks at any time from `max_delay_seconds` ago onwards. It changes nothing."""
-        return self._report(self._predicted(as_timestamp(timestamp)), _NOTHING, _NOTHING)
+        return self._report(self._predicted(as_seconds(timestamp, True)), _NOTHING, _NOTHING)
 
     def warmup(self) -> Self:
         """Compile, or load, all code now, so that no live scan waits for it. It changes nothing."""

@@ -17,7 +17,7 @@ class ClassRules:
     """The checked settings `class_matching` and `class_groups`."""
 
     def __init__(self, matching: str, groups: Any) -> None:
-        self._strict = choose("class_matching", matching, {"strict": True, "ignore": False})
+        self._ignored = choose("class_matching", matching, {"soft": False, "strict": False, "ignore": True})
         try:
             self.groups: Groups = tuple(tuple(label.__index__() for label in group) for group in groups)
         except (TypeError, AttributeError):
@@ -33,7 +33,7 @@ class ClassRules:
     def labels_and_groups(self, classes: ArrayLike, count: int) -> Ints:
         """Each detection's label, and then each one's group. NO_CLASS as a group goes with any other."""
         labels = groups = as_labels(classes, "classes", count)
-        if not self._strict:
+        if self._ignored:
             groups = np.full(count, NO_CLASS)
         elif self._group_of:
             groups = np.array([self._group_of.get(label, label) for label in labels.tolist()], np.int64)

@@ -1,8 +1,4 @@
-"""Birth, confirmation, loss and removal of tracks, and their ids.
-
-A track gathers evidence, in log odds, that it follows a real object. It is confirmed, and given an id, when
-the evidence suffices. Until then it dies when the evidence gets too low, and afterwards only of age.
-"""
+"""Birth, confirmation, loss and removal of tracks, and their ids."""
 
 import numpy as np
 
@@ -16,7 +12,7 @@ TIME_TOLERANCE = 1e-5  # seconds; epoch-sized timestamps round to a few tenths o
 LIFE = np.dtype(
     [
         ("id", "i8"),
-        ("evidence", "f8"),
+        ("existence", "f8"),
         ("first_seen", "f8"),
         ("last_seen", "f8"),
         ("hits", "i8"),
@@ -27,27 +23,23 @@ LIFE = np.dtype(
 
 
 @in_place_kernel
-def begin_life(life: Record, time: float, evidence: float) -> None:
-    life.id, life.evidence, life.event = NO_ID, evidence, NO_EVENT
+def begin_life(life: Record, time: float, existence: float) -> None:
+    life.id, life.existence, life.event = NO_ID, existence, NO_EVENT
     life.first_seen, life.last_seen, life.hits, life.misses = time, time, 1, 0
 
 
 @in_place_kernel
-def record_hit(life: Record, time: float, evidence: float) -> None:
+def record_hit(life: Record, time: float) -> None:
     if life.id != NO_ID and life.misses > 0:
         life.event = RECOVERED
-    life.evidence += evidence
     life.last_seen, life.hits, life.misses = time, life.hits + 1, 0
 
 
 @in_place_kernel
-def record_miss(life: Record, evidence: float, least_evidence: float) -> None:
+def record_miss(life: Record) -> None:
     if life.id != NO_ID and life.misses == 0:
         life.event = LOST
     life.misses += 1
-    if life.id == NO_ID:
-        life.evidence += evidence
-        life.event = REMOVED if life.evidence < least_evidence else NO_EVENT
 
 
 @in_place_kernel

@@ -67,6 +67,11 @@ class Report:
         return self._field("score")
 
     @property
+    def existence(self) -> Floats:
+        """The probability that each track follows an object that is there."""
+        return self._life("existence")
+
+    @property
     def ages(self) -> Floats:
         """Seconds since each track's first detection."""
         return np.asarray(self.timestamp - self._life("first_seen"))

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from mot_assoc.arrays import Records
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, atomic_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_STATE_BYTES = 8 * 2**30
 
 
@@ -53,4 +54,14 @@ def load_state(path: PathLike, kind: str) -> dict[str, Any]:
         raise InputError(f"{path} holds a {found}, not a {kind}")
     if version > FORMAT_VERSION:
         raise InputError(f"{path} has format version {version}; upgrade mot-assoc to read it")
-    return state | arrays
+    return state | arrays | {"version": version}
+
+
+def with_fields(records: Records, older: Records, but: tuple[str, ...] = ()) -> Records:
+    """`records`, after taking the values of every field that the older layout has under the same name."""
+    for name in set(records.dtype.names or ()) & set(older.dtype.names or ()) - set(but):
+        if records.dtype[name].base.names:
+            with_fields(records[name], older[name])
+        else:
+            records[name] = older[name]
+    return records

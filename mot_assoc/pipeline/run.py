@@ -11,6 +11,7 @@ from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, refuse_to_overwrite
 from mot_assoc.formats import mot
 from mot_assoc.formats.sequences import Sequence, find_sequences
+from mot_assoc.formats.table import Column
 from mot_assoc.pipeline.evaluation import Scores, SequenceScore, combine, load_truth, score
 from mot_assoc.pipeline.extras import Extras
 from mot_assoc.pipeline.workers import Progress, Workers
@@ -62,8 +63,9 @@ def track(
 
     def track_one(name: str) -> SequenceScore | None:
         sequence = sequences[name]
-        rows = workers.compute(track_recording, load_recording(sequence, extras), chosen[name], offline)
-        mot.write_results(targets[name], rows)
+        recording, class_names = _load(sequence, extras)
+        rows = workers.compute(track_recording, recording, chosen[name], offline)
+        mot.write_results(targets[name], rows, class_names)
         files[name] = targets[name]
         return workers.compute(score, load_truth(sequence), rows, name) if sequence.truth else None
 
@@ -80,8 +82,10 @@ def track_offline(detections: Any, settings: Settings | None = None) -> Floats:
     not read. The result has the same columns.
     """
     found = mot.read_detections(detections)
-    recording = Recording(found.frames, found.boxes, found.scores, int(found.frames.max(initial=0)))
-    return track_recording(recording, settings or Settings(), offline=True)
+    recording = Recording(
+        found.frames, found.boxes, found.scores, int(found.frames.max(initial=0)), classes=found.classes
+    )
+    return track_recording(recording, settings or Settings(), offline=True)[:, : mot.CLASS]
 
 
 def settings_for(sequence: Sequence, settings: Settings, frame_rate: float | None = None) -> Settings:
@@ -90,6 +94,11 @@ def settings_for(sequence: Sequence, settings: Settings, frame_rate: float | Non
 
 
 def load_recording(sequence: Sequence, extras: Extras | None = None) -> Recording:
+    return _load(sequence, extras)[0]
+
+
+def _load(sequence: Sequence, extras: Extras | None) -> tuple[Recording, Column]:
+    """The recording, and the names of its classes if they have any."""
     if sequence.detections is None:
         raise InputError(f"{sequence.name} has no detections")
     table = mot.load_table(sequence.detections, "detections")
@@ -99,12 +108,14 @@ def load_recording(sequence: Sequence, extras: Extras | None = None) -> Recordin
         raise InputError(
             f"{sequence.detections} has frame {last}; seqinfo.ini gives {sequence.length} frames"
         )
-    recording = Recording(found.frames, found.boxes, found.scores, sequence.length or last)
+    recording = Recording(
+        found.frames, found.boxes, found.scores, sequence.length or last, classes=found.classes
+    )
     if extras and (embeddings := extras.embeddings_for(sequence, table)) is not None:
         recording = recording._replace(embeddings=np.ascontiguousarray(embeddings[found.order]))
     if extras and (motion := extras.camera_motion_for(sequence, found.frames)) is not None:
         recording = recording._replace(camera_motion=motion)
-    return recording
+    return recording, found.class_names
 
 
 def track_recording(recording: Recording, settings: Settings, offline: bool = False) -> Floats:

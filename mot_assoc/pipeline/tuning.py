@@ -9,7 +9,7 @@ from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, atomic_path, refuse_to_overwrite
 from mot_assoc.formats.sequences import Sequence, find_sequences
 from mot_assoc.pipeline.evaluation import Scores, load_truth
-from mot_assoc.pipeline.fitting import Example, Group, fit
+from mot_assoc.pipeline.fitting import Example, Group, fit, merit
 from mot_assoc.pipeline.run import load_recording, settings_for
 from mot_assoc.pipeline.workers import Progress, Workers
 from mot_assoc.tracking.settings import Settings
@@ -22,6 +22,9 @@ class Tuning:
     settings: Settings
     before: dict[str, Scores]
     after: dict[str, Scores]
+
+    def is_better(self, part: str) -> bool:
+        return merit(self.after[part]) > merit(self.before[part])
 
 
 def tune(
@@ -59,14 +62,12 @@ def tune(
             "fitted": fitted,
             "held out": Group({name: examples[name] for name in held}, workers=workers),
         }
-        tuned = replace(
-            start,
-            model=fit([fitted], start.model, journal, trials=trials, offline=offline, progress=progress),
-        )
+        changes = fit(fitted, start, journal, trials=trials, offline=offline, progress=progress)
+        tuned = replace(start, **changes)
         write_settings(target, tuned.as_dict())
         before, after = (
-            {part: group.scores(each.model, offline) for part, group in parts.items() if group.examples}
-            for each in (start, tuned)
+            {part: group.scores(each, offline) for part, group in parts.items() if group.examples}
+            for each in ({}, changes)
         )
     return Tuning(tuned, before, after)
 

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from mot_assoc.arrays import Floats, Record, Records
+from mot_assoc.arrays import Floats, Record, Records, record_fields
 from mot_assoc.kernel import in_place_kernel, kernel
 from mot_assoc.lifecycle.classes import groups_agree
 from mot_assoc.lifecycle.life import NO_ID, REMOVED, take_over
@@ -20,6 +20,10 @@ MOST_ODDS = 8.0
 UPDATE_SHARE = 0.1
 RECOVERY_SHARE = 0.7  # of the way from the similarity of different objects to that of the same
 MEMORY = 2000.0  # pairs
+
+# The mean similarity of the same object and of different ones, its variance, and the pairs behind them.
+SIMILARITIES = np.dtype(record_fields("f8", "same other variance count"))
+USUAL_SIMILARITIES = (0.9, 0.5, 0.02, 0.0)
 
 
 @partial(kernel, _nrt=False, fastmath={"reassoc"})
@@ -43,27 +47,29 @@ def read_embeddings(embeddings: Floats, detections: Records) -> None:
 
 @in_place_kernel
 def appearance_odds(
-    looks: Record, gallery: Floats, track: Record, embeddings: Floats, row: int, to_unit: float
+    similarities: Record, gallery: Floats, track: Record, embeddings: Floats, row: int, to_unit: float
 ) -> float:
     """The log odds that a detection which looks like this is the track's object."""
-    similarity = _dot(gallery, track.look, embeddings, row) * to_unit
-    odds = (similarity - 0.5 * (looks.same + looks.other)) * max(looks.same - looks.other, 0.0)
-    return float(WEIGHT * min(max(odds / (looks.variance + 1e-4), -MOST_ODDS), MOST_ODDS))
+    similarity = _dot(gallery, track.embedding, embeddings, row) * to_unit
+    odds = (similarity - 0.5 * (similarities.same + similarities.other)) * max(
+        similarities.same - similarities.other, 0.0
+    )
+    return float(WEIGHT * min(max(odds / (similarities.variance + 1e-4), -MOST_ODDS), MOST_ODDS))
 
 
 @kernel
 def update_gallery(
-    looks: Record, gallery: Floats, tracks: Records, detections: Records, embeddings: Floats
+    similarities: Record, gallery: Floats, tracks: Records, detections: Records, embeddings: Floats
 ) -> Floats:
     """The tracks' new vectors, each in its track's row."""
-    _learn_similarities(looks, gallery, tracks, detections, embeddings)
+    _learn_similarities(similarities, gallery, tracks, detections, embeddings)
     width = max(gallery.shape[1], embeddings.shape[1])
     updated = np.empty((len(tracks), width), np.float64)
     for index in range(len(tracks)):
         track = tracks[index]
         share = detections[track.detection].to_unit if track.detection >= 0 else 0.0
         for axis in range(width):
-            updated[index, axis] = gallery[track.look, axis] if track.look >= 0 else 0.0
+            updated[index, axis] = gallery[track.embedding, axis] if track.embedding >= 0 else 0.0
         if share > 0.0:
             share *= max(UPDATE_SHARE, 1.0 / track.life.hits) * 0.99  # below 1: the sum cannot vanish
             for axis in range(width):
@@ -71,49 +77,53 @@ def update_gallery(
             to_unit = 1.0 / math.sqrt(_dot(updated, index, updated, index))
             for axis in range(width):
                 updated[index, axis] *= to_unit
-        track.look = index if share > 0.0 or track.look >= 0 else -1
+        track.embedding = index if share > 0.0 or track.embedding >= 0 else -1
     return updated
 
 
 @in_place_kernel
 def _learn_similarities(
-    looks: Record, gallery: Floats, tracks: Records, detections: Records, embeddings: Floats
+    similarities: Record, gallery: Floats, tracks: Records, detections: Records, embeddings: Floats
 ) -> None:
     """Compare each tracked detection with its own track, and with the track before, which is someone else."""
     stranger = -1
     for index in range(len(tracks)):
         track = tracks[index]
-        if track.life.id == NO_ID or track.look < 0 or track.detection < 0:
+        if track.life.id == NO_ID or track.embedding < 0 or track.detection < 0:
             continue
         to_unit = detections[track.detection].to_unit
         if to_unit > 0.0 and detections[track.detection].reason == UNCONFIRMED:
-            looks.count = min(looks.count + 1.0, MEMORY)
-            rate = 1.0 / (looks.count + 3.0)
-            gap = _dot(gallery, track.look, embeddings, track.detection) * to_unit - looks.same
-            looks.same += rate * gap
+            similarities.count = min(similarities.count + 1.0, MEMORY)
+            rate = 1.0 / (similarities.count + 3.0)
+            gap = _dot(gallery, track.embedding, embeddings, track.detection) * to_unit - similarities.same
+            similarities.same += rate * gap
             if stranger >= 0:
-                other_gap = _dot(gallery, stranger, embeddings, track.detection) * to_unit - looks.other
-                looks.other += rate * other_gap
-                looks.variance += rate * (0.5 * (gap * gap + other_gap * other_gap) - looks.variance)
-        stranger = track.look
+                other_gap = (
+                    _dot(gallery, stranger, embeddings, track.detection) * to_unit - similarities.other
+                )
+                similarities.other += rate * other_gap
+                similarities.variance += rate * (
+                    0.5 * (gap * gap + other_gap * other_gap) - similarities.variance
+                )
+        stranger = track.embedding
 
 
 @in_place_kernel
-def recover(scene: Record, gallery: Floats, tracks: Records, newcomer: Record) -> bool:
+def recover(similarities: Record, gallery: Floats, tracks: Records, newcomer: Record) -> bool:
     """Give a track about to be confirmed the id of the lost track that looks most like it, if one does."""
-    best, most = -1, scene.looks.other + RECOVERY_SHARE * (scene.looks.same - scene.looks.other)
-    if newcomer.look < 0 or scene.looks.same - scene.looks.other < math.sqrt(scene.looks.variance):
+    best, most = -1, similarities.other + RECOVERY_SHARE * (similarities.same - similarities.other)
+    if newcomer.embedding < 0 or similarities.same - similarities.other < math.sqrt(similarities.variance):
         return False
     for index in range(len(tracks)):
         lost = tracks[index]
         gone = lost.life.id != NO_ID and lost.life.last_seen < newcomer.life.first_seen
         if (
             gone
-            and lost.look >= 0
+            and lost.embedding >= 0
             and lost.life.event != REMOVED
             and groups_agree(lost.group, newcomer.group)
         ):
-            similarity = _dot(gallery, lost.look, gallery, newcomer.look)
+            similarity = _dot(gallery, lost.embedding, gallery, newcomer.embedding)
             if similarity > most:
                 best, most = index, similarity
     if best >= 0:

@@ -1,175 +1,143 @@
-"""The Kalman filter of a box, and the noise levels that it learns from the scene."""
+"""The filter of a box: calm by default, agile when the detections insist, and wary of cut edges."""
 
 import math
 
-import numpy as np
+from mot_assoc.arrays import Record
+from mot_assoc.kernel import in_place_kernel
+from mot_assoc.lifecycle.existence import REPORTED_ABOVE
+from mot_assoc.motion.span import (
+    Covariance,
+    loosen_edges,
+    loosen_pace,
+    of_edges,
+    precision,
+    predict_span,
+    start_span,
+    update_span,
+)
+from mot_assoc.tracking.boxes import square, track_area
+from mot_assoc.tracking.noise import first_velocity, tally_flow, tally_innovations, tally_speed
 
-from mot_assoc.arrays import Floats, Ints, Record, Records
-from mot_assoc.association.overlap import Box, store_box
-from mot_assoc.kernel import in_place_kernel, kernel
-from mot_assoc.lifecycle.life import NO_ID
-from mot_assoc.motion.axis import predict_axis, start_axis, update_axis
-
-# Standard deviations in box sizes and seconds, as in the model.
-SIZE_ACCELERATION, SIZE_SPEED = 0.06, 0.05
-UPWARD_SPEED_SHARE = 0.3
-MISFIT_NOISE = 0.1  # more variance, as a share, per squared deviation of the size
-
-NOISE_MEMORY, NOISE_PRIOR_WEIGHT = 2000.0, 30.0  # residuals
-SPEED_LEARNING_RATE = 0.1
-SPEED_LEVEL, LEAST_SPEED = 0.4, 0.3
-MOST_NOISE = 300.0
-FLOW_MEMORY = 20.0  # velocities
-
-
-@in_place_kernel
-def track_box(track: Record) -> Box:
-    return _corners(track.x.value, track.y.value, track.width.value, track.height.value)
-
-
-@in_place_kernel
-def detection_box(detection: Record) -> Box:
-    return _corners(detection.x, detection.y, detection.width, detection.height)
+# Priors, as standard deviations in box sizes and seconds. The scene scales them.
+EDGE_NOISE, EDGE_WANDER, WANDER = 0.05, 0.4, 0.3
+DRIFT_RATE = 0.2  # the weight of the latest innovation in their recent mean
+# Squared innovations that show a change: twice in a row, or once. A change is first taken to be slight.
+REPEATED, SUDDEN, KICK_SHARE = 9.0, 25.0, 0.1
+CUT_TOLERANCE = 0.06  # of a box: an edge this near to where another object begins is cut by it
+BORDER = 0.02  # of a box: an edge this near the image's is cut by it
+BORDER_FREEDOM = 10.0  # squared innovations
+SETTLED_HITS = 3  # by then a track knows its velocity
 
 
 @in_place_kernel
-def _corners(x: float, y: float, width: float, height: float) -> Box:
-    return x - 0.5 * width, y - 0.5 * height, x + 0.5 * width, y + 0.5 * height
-
-
-@kernel
-def boxes_of(tracks: Records, rows: Ints) -> Floats:
-    boxes = np.empty((len(rows), 4), np.float64)
-    for place in range(len(rows)):
-        store_box(boxes, place, track_box(tracks[rows[place]]))
-    return boxes
-
-
-@in_place_kernel
-def measurement_noise(scene: Record, track: Record, factor: float) -> tuple[float, float, float, float]:
-    """The variances of a detection's x, y, width and height."""
-    centre, size = factor * square(scene.model.noise), factor * square(scene.model.size_noise)
-    return (
-        centre * scene.x.measurement * track.scale_x,
-        centre * scene.y.measurement * track.scale_y,
-        size * scene.width.measurement * track.scale_x,
-        size * scene.height.measurement * track.scale_y,
-    )
-
-
-@in_place_kernel
-def square(value: float) -> float:
-    """numba compiles `** 2` as a general power, which takes far longer to compile."""
-    return value * value
+def measurement_noise(noise: Record, extent: Record, factor: float) -> Covariance:
+    variance = factor * square(EDGE_NOISE) * extent.unit
+    return of_edges(variance * noise.low.measurement.factor, variance * noise.high.measurement.factor)
 
 
 @in_place_kernel
 def start_box(scene: Record, track: Record, detection: Record) -> None:
-    track.scale_x, track.scale_y = detection.width * detection.height, square(detection.height)
-    noise = measurement_noise(scene, track, detection.noise)
-    speed = scene.speed * square(scene.model.speed_x)
-    # The Euclidean cost expects speeds up to its gate.
-    reach = square(scene.rules.max_distance / scene.rules.frame_period)
-    start_axis(track.x, detection.x, noise[0], (speed + reach) * track.scale_x)
-    start_axis(track.y, detection.y, noise[1], (square(UPWARD_SPEED_SHARE) * speed + reach) * track.scale_y)
-    start_axis(track.width, detection.width, noise[2], square(SIZE_SPEED) * track.scale_x)
-    start_axis(track.height, detection.height, noise[3], square(SIZE_SPEED) * track.scale_y)
-    # It probably moves as the others do, but standing still must remain within two deviations.
-    track.x.velocity = _clipped(scene.flow.x, 2.0 * math.sqrt(speed * track.scale_x))
-    track.y.velocity = _clipped(scene.flow.y, 2.0 * UPWARD_SPEED_SHARE * math.sqrt(speed * track.scale_y))
-    track.surprise_x = track.surprise_y = track.surprise_width = track.surprise_height = 0.0
+    box_area = detection.width * detection.height
+    for extent, noise, centre, size in (
+        (track.x, scene.noise.x, detection.x, detection.width),
+        (track.y, scene.noise.y, detection.y, detection.height),
+    ):
+        extent.unit = size * math.sqrt(box_area)
+        start_span(extent, centre, size, measurement_noise(noise, extent, detection.noise))
+        extent.velocity, extent.vv = first_velocity(noise, scene.model.speed * scene.rules.tempo, box_area)
+        extent.centre_innovation = extent.size_innovation = extent.drift = 0.0
+        extent.low_cover = extent.high_cover = math.inf
+        extent.carried = extent.leap = 0.0
 
 
 @in_place_kernel
 def predict_box(scene: Record, track: Record, dt: float) -> None:
-    model = scene.model
-    unit = scene.x.process * track.scale_x
-    predict_axis(track.x, dt, square(model.wander) * unit, square(model.acceleration_x) * unit)
-    unit = scene.y.process * track.scale_y
-    predict_axis(track.y, dt, square(model.wander) * unit, square(model.acceleration_y) * unit)
-    _predict_size(track.width, dt, square(model.size_wander), scene.width.process * track.scale_x)
-    _predict_size(track.height, dt, square(model.size_wander), scene.height.process * track.scale_y)
+    model, tempo = scene.model, scene.rules.tempo
+    unit = track_area(track) * tempo
+    for extent, noise in ((track.x, scene.noise.x), (track.y, scene.noise.y)):
+        acceleration = square(model.acceleration * tempo) * noise.acceleration.factor * unit
+        predict_span(extent, dt, square(WANDER) * noise.wander.factor * unit, acceleration)
+        wander = square(EDGE_WANDER) * extent.unit * tempo * dt
+        loosen_edges(extent, wander * noise.low.wander.factor, wander * noise.high.wander.factor)
 
 
 @in_place_kernel
-def _predict_size(axis: Record, dt: float, wander: float, unit: float) -> None:
-    """A box may shrink to half in one step at most, and then stops shrinking, so it keeps an area."""
-    least = 0.5 * axis.value
-    predict_axis(axis, dt, wander * unit, square(SIZE_ACCELERATION) * unit)
-    if axis.value < least:
-        axis.value, axis.velocity = least, 0.0
+def innovation(extent: Record, centre: float, size: float) -> tuple[float, float]:
+    """Of centre and size. What a box lacks where it ends on another object is taken to be hidden."""
+    moved, grown = centre - extent.centre, size - extent.size
+    lacking, near = max(-grown, 0.0), CUT_TOLERANCE * extent.size
+    low = lacking * (abs(centre - 0.5 * size - extent.low_cover) < near)
+    high = (lacking - low) * (abs(centre + 0.5 * size - extent.high_cover) < near)
+    return moved + 0.5 * (high - low), grown + low + high
 
 
 @in_place_kernel
-def update_box(scene: Record, track: Record, detection: Record) -> bool:
-    """Correct the track. Returns whether its residuals went into the scene's noise estimate."""
-    noise = measurement_noise(scene, track, detection.noise)
-    x, y = _surprise(track.x, detection.x, noise[0]), _surprise(track.y, detection.y, noise[1])
-    width = _surprise(track.width, detection.width, noise[2])
-    height = _surprise(track.height, detection.height, noise[3])
-
-    life = track.life
-    typical = bool((life.misses == 0) & (life.hits > 1) & ((life.id != NO_ID) | (track.rank > 0.5)))
-    if typical:
-        _tally(scene.x, x, track.surprise_x)
-        _tally(scene.y, y, track.surprise_y)
-        _tally(scene.width, width, track.surprise_width)
-        _tally(scene.height, height, track.surprise_height)
-        scene.flow.sum_x += track.x.velocity
-        scene.flow.sum_y += track.y.velocity
-    elif (life.misses == 0) & (life.hits == 1):  # a first step shows how fast things move here
-        change = SPEED_LEARNING_RATE * track.rank * (min(x * x, 9.0) - SPEED_LEVEL)
-        scene.speed = _nudged(scene.speed, change, LEAST_SPEED)
-    track.surprise_x, track.surprise_y, track.surprise_width, track.surprise_height = x, y, width, height
-
-    # A box of the wrong size is probably cut or merged, and so its centre is off too.
-    across, along = 1.0 + MISFIT_NOISE * width * width, 1.0 + MISFIT_NOISE * height * height
-    update_axis(track.x, detection.x, noise[0] * across)
-    update_axis(track.y, detection.y, noise[1] * along)
-    update_axis(track.width, detection.width, noise[2] * across)
-    update_axis(track.height, detection.height, noise[3] * along)
-    track.scale_x, track.scale_y = track.width.value * track.height.value, square(track.height.value)
-    return typical
+def update_box(scene: Record, track: Record, detection: Record, is_sampled: bool) -> None:
+    """Correct the track. The scene learns from it if it is in the sample, and an ordinary one."""
+    life, image = track.life, scene.image
+    is_typical = is_sampled & (life.misses == 0) & (life.hits > 1) & (life.existence > REPORTED_ABOVE)
+    x, y = scene.noise.x, scene.noise.y
+    if image.is_given:
+        _free_cut_edges(track.x, detection.x, detection.width, image.right)
+        _free_cut_edges(track.y, detection.y, detection.height, image.bottom)
+    elapsed = max(scene.clock.time - life.last_seen, scene.rules.frame_period)
+    detection.kick_x = _update(
+        scene.model, x, track.x, detection.x, detection.width, detection.noise, elapsed, is_typical
+    )
+    detection.kick_y = _update(
+        scene.model, y, track.y, detection.y, detection.height, detection.noise, elapsed, is_typical
+    )
+    box_area = track_area(track)
+    side = math.sqrt(box_area)
+    track.x.unit, track.y.unit = track.x.size * side, track.y.size * side
+    if is_typical:
+        scene.noise.count += 1.0
+        tally_flow(x, track.x)
+        tally_flow(y, track.y)
+    if (life.hits == SETTLED_HITS) & (life.existence > REPORTED_ABOVE):
+        tally_speed(x, track.x, box_area)
+        tally_speed(y, track.y, box_area)
 
 
 @in_place_kernel
-def _surprise(axis: Record, measured: float, noise: float) -> float:
-    """The residual in standard deviations, limited so that one outlier cannot dominate."""
-    return _clipped((measured - axis.value) / math.sqrt(axis.variance + noise), 4.0)
+def _free_cut_edges(extent: Record, centre: float, size: float, end: float) -> None:
+    """An edge on the image's border follows the detection, and says nothing about the speed."""
+    at_low, at_high = abs(centre - 0.5 * size) < BORDER * size, abs(centre + 0.5 * size - end) < BORDER * size
+    if at_low | at_high:
+        freedom = BORDER_FREEDOM * square(size - extent.size)
+        loosen_edges(extent, freedom * at_low, freedom * at_high)
 
 
 @in_place_kernel
-def _clipped(value: float, limit: float) -> float:
-    return min(max(value, -limit), limit)
+def _update(
+    model: Record,
+    noise: Record,
+    extent: Record,
+    measured_centre: float,
+    measured_size: float,
+    noise_factor: float,
+    elapsed: float,
+    is_typical: bool,
+) -> float:
+    """Returns the variance that a change of pace added to the centre."""
+    centre, size = innovation(extent, measured_centre, measured_size)
+    errors = measurement_noise(noise, extent, noise_factor)
+    if is_typical:
+        tally_innovations(model, noise, extent, precision(extent, errors), centre, size)
 
+    # Noise rarely errs far the same way twice, and never by very much. Beyond that, the object has changed.
+    variance = extent.cc + errors[0]
+    shared = centre * centre - 0.25 * size * size  # the product of the two edges' innovations
+    repeated = min(centre * extent.centre_innovation, shared) - REPEATED * variance
+    kick = KICK_SHARE * max(repeated, shared - SUDDEN * variance, 0.0)
+    growth = max(size * extent.size_innovation - REPEATED * (extent.ss + errors[2]), 0.0)
+    if kick + growth > 0.0:
+        loosen_pace(extent, kick, elapsed)
+        loosen_edges(extent, growth, growth)
+    extent.centre_innovation, extent.size_innovation = centre, size
+    extent.drift += (centre - extent.drift) * DRIFT_RATE
 
-@in_place_kernel
-def _tally(noise: Record, surprise: float, previous: float) -> None:
-    noise.level += min(surprise * surprise, 4.0)
-    noise.correlation += _clipped(surprise * previous, 2.0)
-
-
-@in_place_kernel
-def learn_noise(scene: Record, count: int) -> None:
-    """Large residuals raise both noises. Residuals that keep their sign shift the blame to the motion."""
-    model = scene.model
-    scene.noise_weight = min(scene.noise_weight + count, NOISE_MEMORY)
-    rate = model.learn_rate / (scene.noise_weight + NOISE_PRIOR_WEIGHT + count)
-    for noise in (scene.x, scene.y, scene.width, scene.height):
-        excess = noise.level - count * model.learn_level
-        lag = noise.correlation - model.learn_correlation * noise.level
-        noise.process = _nudged(noise.process, rate * (excess + lag), 0.5 * model.least_noise)
-        noise.measurement = _nudged(noise.measurement, rate * (excess - lag), model.least_noise)
-        noise.level = noise.correlation = 0.0
-
-
-@in_place_kernel
-def learn_flow(flow: Record, count: int) -> None:
-    flow.x = (FLOW_MEMORY * flow.x + flow.sum_x) / (FLOW_MEMORY + count)
-    flow.y = (FLOW_MEMORY * flow.y + flow.sum_y) / (FLOW_MEMORY + count)
-    flow.sum_x = flow.sum_y = 0.0
-
-
-@in_place_kernel
-def _nudged(value: float, change: float, least: float) -> float:
-    return min(max(value * (1.0 + _clipped(change, 0.3)), least), MOST_NOISE)
+    smallest = 0.5 * min(extent.size, measured_size)
+    update_span(extent, centre, size, errors)
+    extent.size = max(extent.size, smallest)
+    return float(kick)

@@ -9,76 +9,134 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from mot_assoc.arrays import Bools, Floats, Ints, Records
+from mot_assoc.arrays import Bools, Floats, Ints
 from mot_assoc.kernel import kernel
 from mot_assoc.motion.smoothing import smooth_axis
-from mot_assoc.tracking.filtering import SIZE_ACCELERATION, SIZE_SPEED, UPWARD_SPEED_SHARE
-from mot_assoc.tracking.linking import link_pieces
+from mot_assoc.tracking.filtering import EDGE_NOISE, EDGE_WANDER, WANDER
+from mot_assoc.tracking.linking import Pieces, link_pieces
 from mot_assoc.tracking.model import DEFAULTS
-from mot_assoc.tracking.replay import Recording, Replay, replay
+from mot_assoc.tracking.replay import N_COLUMNS, Recording, replay
 from mot_assoc.tracking.settings import Settings
 
 CUT_SECONDS = 0.2  # a longer gap is decided again
+SIZE_ACCELERATION, SIZE_SPEED = 0.02, 0.1  # standard deviations, in box sizes and seconds
 
 
 def with_hindsight(recording: Recording, settings: Settings) -> Floats:
-    """Rows of `frame, id, left, top, width, height, score`."""
-    model, rate = SimpleNamespace(**DEFAULTS | dict(settings.model)), settings.frame_rate
-    online = replay(recording, settings)
-    rows = _credible_detections(online, model, rate)
+    """Rows of `frame, id, left, top, width, height, score, class`."""
+    hindsight = _Hindsight(recording, settings)
+    rows = hindsight.credible_detections()
+    if len(rows):
+        rows, paths = hindsight.credible_paths(rows, hindsight.relink(rows))
     if len(rows) == 0:
-        return np.empty((0, 7))
-    paths = _relink(online, recording, model, rate, rows)
-
-    # A path must have enough evidence in all; then its rows are put in frame order.
-    evidence = np.bincount(paths, online.sightings["odds"][rows] - model.offline_least_odds) / rate
-    order = np.lexsort((recording.frames[rows], paths))
-    order = order[evidence[paths[order]] > model.offline_least_total]
-    if len(order) == 0:
-        return np.empty((0, 7))
-    completed = _complete(online, recording, model, rate, rows[order], _changes(paths[order]))
-    return _numbered_by_arrival(completed)
+        return np.empty((0, N_COLUMNS))
+    return _numbered_by_arrival(hindsight.complete(rows, _changes(paths)))
 
 
-def _relink(online: Replay, recording: Recording, model: SimpleNamespace, rate: float, rows: Ints) -> Ints:
-    """The path of each of these detections."""
-    frames, tracks = recording.frames[rows], online.sightings["track"][rows]
-    is_first = _changes(tracks) | (np.diff(frames, prepend=0) > max(CUT_SECONDS * rate, 1))
-    times, noise = (frames - frames.min()) / rate, online.sightings["noise"][rows]
-    states, velocities = _smooth(
-        online.scene, model, is_first, times, _states(online, recording, rows), noise
-    )
-    return link_pieces(model, is_first, times, states, velocities, tracks, online.scene["x"]["process"][0])
+class _Hindsight:
+    """The stages, over one online pass. `rows` are detections, by track or path and then by frame."""
 
+    def __init__(self, recording: Recording, settings: Settings) -> None:
+        self.recording, self.online = recording, replay(recording, settings)
+        self.model = SimpleNamespace(**DEFAULTS | dict(settings.model))
+        self.scene, self.sightings = self.online.scene[0], self.online.sightings
+        self.period = self.scene["rules"]["frame_period"] * self.scene["rules"]["tempo"]
+        gaps = np.diff(np.unique(recording.frames))
+        self.stride, self.least_gap = (int(np.gcd.reduce(gaps)), int(gaps.min())) if len(gaps) else (1, 1)
+        # Records that share an id are one track.
+        serials, ids = self.sightings["track"], np.zeros(len(self.sightings), np.int64)
+        has_id = self.sightings["id"] > 0
+        ids[serials[has_id]] = len(ids) + self.sightings["id"][has_id]
+        self.tracks = np.where((serials >= 0) & (ids[serials] > 0), ids[serials], serials)
 
-def _complete(
-    online: Replay, recording: Recording, model: SimpleNamespace, rate: float, rows: Ints, starts_path: Bools
-) -> Floats:
-    """A smoothed result row for every frame of every path, and the boxes predicted after its end."""
-    is_first, frames, source, is_seen = _fill_gaps(starts_path, recording.frames[rows])
-    rows, times = rows[source], (frames - frames.min()) / rate
-    noise = np.where(is_seen, online.sightings["noise"][rows], np.inf)
-    states, _ = _smooth(online.scene, model, is_first, times, _states(online, recording, rows), noise)
-    corners = states[:, :2] + _pan(online, recording, frames) - states[:, 2:] / 2
-    ids, is_last = np.cumsum(is_first, dtype=np.int64), np.roll(is_first, -1)
-    result = np.column_stack([frames, ids, corners, states[:, 2:], recording.scores[rows]])
-    return np.vstack([result, _tails(online, ids[is_last], rows[is_last])])
+    def credible_detections(self) -> Ints:
+        """The rows where the evidence before and after says that the track is real."""
+        rows = np.flatnonzero(self.tracks >= 0)
+        rows = rows[np.argsort(self.tracks[rows], kind="stable")]
+        kept_share = math.exp(-self.least_gap * self.period / self.model.hindsight_seconds)
+        evidence = _two_sided_mean(_changes(self.tracks[rows]), self.sightings["evidence"][rows], kept_share)
+        is_credible = (evidence > self.model.hindsight_least_odds) & (self.sightings["is_weak"][rows] == 0)
+        was_reported = self.tracks[rows] >= len(self.tracks)
+        return np.asarray(rows[is_credible | was_reported & (evidence > self.model.hindsight_least_reported)])
 
+    def relink(self, rows: Ints) -> Ints:
+        """The path of each row."""
+        frames, tracks = self.recording.frames[rows], self.tracks[rows]
+        longest = max(CUT_SECONDS / self.period, 1.5 * self.least_gap)
+        is_first = _changes(tracks) | (np.diff(frames, prepend=0) > longest)
+        times = (frames - frames.min()) * self.period
+        states, velocities = self._smooth(rows, is_first, times, np.ones(len(rows), bool))
+        pieces = Pieces(is_first, times, states, velocities, tracks, self.sightings["group"][rows])
+        agility = np.sqrt([self._acceleration(axis) for axis in "xy"])
+        births = self.scene["presence"]["births"]
+        return link_pieces(self.model, pieces, agility, (births["total"] + 1.5) / (births["exposure"] + 10.0))
 
-def _states(online: Replay, recording: Recording, rows: Ints) -> Floats:
-    """x, y, width and height. Centres are relative to the scene, not to the moving camera."""
-    low, high = recording.boxes[rows, :2], recording.boxes[rows, 2:]
-    return np.hstack([(low + high) / 2 - _pan(online, recording, recording.frames[rows]), high - low])
+    def credible_paths(self, rows: Ints, paths: Ints) -> tuple[Ints, Ints]:
+        """The rows and paths that have enough evidence in all."""
+        evidence = np.bincount(paths, self.sightings["evidence"][rows].clip(0)) * self.least_gap * self.period
+        order = np.lexsort((self.recording.frames[rows], paths))
+        order = order[evidence[paths[order]] > self.model.hindsight_least_total]
+        return rows[order], paths[order]
 
+    def complete(self, rows: Ints, starts_path: Bools) -> Floats:
+        """A smoothed result row for every frame of every path, and the boxes predicted after its end."""
+        is_first, frames, source, is_seen = _fill_gaps(starts_path, self.recording.frames[rows], self.stride)
+        rows, times = rows[source], (frames - frames.min()) * self.period
+        states, _ = self._smooth(rows, is_first, times, is_seen)
+        corners = states[:, :2] + self._pan(frames) - states[:, 2:] / 2
+        ids, last_rows = np.cumsum(is_first, dtype=np.int64), rows[np.roll(is_first, -1)]
+        labels = self.sightings["label"][last_rows][ids - 1]
+        result = np.column_stack([frames, ids, corners, states[:, 2:], self.recording.scores[rows], labels])
+        if self.least_gap > self.stride:  # the detector ran at uneven steps
+            result = result[np.isin(frames, self.recording.frames)]
+        return np.vstack([result, self._tails(last_rows)])
 
-def _credible_detections(online: Replay, model: SimpleNamespace, rate: float) -> Ints:
-    """The rows, by track and then frame, where the evidence before and after says that the track is real."""
-    tracks = online.sightings["track"]
-    rows = np.flatnonzero(tracks >= 0)
-    rows = rows[np.argsort(tracks[rows], kind="stable")]
-    kept_share = math.exp(-1.0 / (rate * model.offline_evidence_seconds))
-    evidence = _two_sided_mean(_changes(tracks[rows]), online.sightings["odds"][rows], kept_share)
-    return np.asarray(rows[evidence > model.offline_least_odds])
+    def _tails(self, last_rows: Ints) -> Floats:
+        id_after, sources = np.zeros(len(self.sightings), np.int64), self.online.sources
+        id_after[last_rows] = 1 + np.arange(len(last_rows))
+        is_tail = (self.online.rows[:, 0] > self.recording.frames[sources]) & (id_after[sources] > 0)
+        tails = self.online.rows[is_tail]
+        tails[:, 1] = id_after[sources[is_tail]]
+        return np.asarray(tails)
+
+    def _pan(self, frames: Ints) -> Floats:
+        pans = (self.sightings["pan_x"], self.sightings["pan_y"])
+        return np.column_stack([np.interp(frames, self.recording.frames, pan) for pan in pans])
+
+    def _acceleration(self, axis: str) -> float:
+        return float(self.model.acceleration**2 * self.scene["noise"][axis]["acceleration"]["factor"])
+
+    def _smooth(self, rows: Ints, is_first: Bools, times: Floats, is_seen: Bools) -> tuple[Floats, Floats]:
+        """x, y, width and height, and their velocities, under the noise that the online pass learned.
+
+        Centres are relative to the scene, not to the moving camera.
+        """
+        low, high = self.recording.boxes[rows, :2], self.recording.boxes[rows, 2:]
+        states = np.hstack([(low + high) / 2 - self._pan(self.recording.frames[rows]), high - low])
+        values, velocities, area = np.empty_like(states), np.empty_like(states), (high - low).prod(axis=1)
+        for column, axis in enumerate("xy"):
+            noise, unit = self.scene["noise"][axis], states[:, 2 + column] * np.sqrt(area)
+            error, edge_wander = (
+                prior**2 * (noise["low"][kind]["factor"] + noise["high"][kind]["factor"])
+                for prior, kind in ((EDGE_NOISE, "measurement"), (EDGE_WANDER, "wander"))
+            )
+            errors = np.where(is_seen, error * self.sightings["noise"][rows] * unit, np.inf)
+            wander = self.model.hindsight_wander * (WANDER**2 * noise["wander"]["factor"] + edge_wander / 4)
+            motion = (
+                wander,
+                self.model.hindsight_acceleration * self._acceleration(axis),
+                10 * self.model.speed**2,
+            )
+            scale = area + 10 * is_seen * self.sightings[f"kick_{axis}"][rows] / (wander * self.period)
+            values[:, column], velocities[:, column] = smooth_axis(
+                is_first, times, states[:, column].copy(), errors / 4, scale, motion
+            )
+            motion = (self.model.hindsight_size_wander * edge_wander, SIZE_ACCELERATION**2, SIZE_SPEED**2)
+            values[:, 2 + column], velocities[:, 2 + column] = smooth_axis(
+                is_first, times, states[:, 2 + column].copy(), errors, unit, motion
+            )
+        values[:, 2:] = np.maximum(values[:, 2:], 0.1 * states[:, 2:])
+        return values, velocities
 
 
 @kernel
@@ -101,54 +159,12 @@ def _changes(labels: Ints) -> Bools:
     return np.asarray(np.diff(labels, prepend=-1) != 0)
 
 
-def _pan(online: Replay, recording: Recording, frames: Ints) -> Floats:
-    pans = (online.sightings["pan_x"], online.sightings["pan_y"])
-    return np.column_stack([np.interp(frames, recording.frames, pan) for pan in pans])
-
-
-def _smooth(
-    scene: Records, model: SimpleNamespace, is_first: Bools, times: Floats, states: Floats, noise: Floats
-) -> tuple[Floats, Floats]:
-    """x, y, width and height, and their velocities, under the noise levels that the online pass learned."""
-    across, along = states[:, 2] * states[:, 3], states[:, 3] ** 2
-    centre = (model.noise, model.wander)
-    size = (model.size_noise, model.size_wander, SIZE_ACCELERATION, SIZE_SPEED)
-    axes = {
-        "x": (across, *centre, model.acceleration_x, model.speed_x),
-        "y": (along, *centre, model.acceleration_y, UPWARD_SPEED_SHARE * model.speed_x),
-        "width": (across, *size),
-        "height": (along, *size),
-    }
-    results = []
-    for column, (axis, (scale, error, wander, acceleration, speed)) in enumerate(axes.items()):
-        level = scene[axis][0]
-        motion = (
-            level["process"] * model.offline_wander * wander**2,
-            level["process"] * model.offline_acceleration * acceleration**2,
-            scene["speed"][0] * speed**2,
-        )
-        variances = noise * level["measurement"] * error**2 * scale
-        results.append(smooth_axis(is_first, times, states[:, column].copy(), variances, scale, motion))
-    values, velocities = (np.column_stack(columns) for columns in zip(*results, strict=True))
-    values[:, 2:] = np.maximum(values[:, 2:], 0.1 * states[:, 2:])
-    return values, velocities
-
-
-def _fill_gaps(is_first: Bools, frames: Ints) -> tuple[Bools, Ints, Ints, Bools]:
-    """A row for every frame of every path: its start flag, frame, latest given row, and if it is that row."""
-    spans = np.where(np.roll(is_first, -1), 1, np.roll(frames, -1) - frames)
+def _fill_gaps(is_first: Bools, frames: Ints, stride: int) -> tuple[Bools, Ints, Ints, Bools]:
+    """A row for every step of every path: its start flag, frame, latest given row, and if it is that row."""
+    spans = np.where(np.roll(is_first, -1), 1, (np.roll(frames, -1) - frames) // stride)
     source = np.repeat(np.arange(len(frames)), spans)
     since = np.arange(len(source)) - (np.cumsum(spans) - spans)[source]
-    return is_first[source] & (since == 0), frames[source] + since, source, since == 0
-
-
-def _tails(online: Replay, ids: Ints, last_rows: Ints) -> Floats:
-    """The boxes that the online tracker predicted after each path's last detection."""
-    id_after = np.zeros(len(online.sightings), np.int64)
-    id_after[last_rows] = ids
-    tails = online.rows[online.predicted_from >= 0]
-    tails[:, 1] = id_after[online.predicted_from[online.predicted_from >= 0]]
-    return np.asarray(tails[tails[:, 1] > 0])
+    return is_first[source] & (since == 0), frames[source] + stride * since, source, since == 0
 
 
 def _numbered_by_arrival(rows: Floats) -> Floats:

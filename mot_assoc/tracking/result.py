@@ -6,9 +6,9 @@ import numpy as np
 
 from mot_assoc.arrays import Bools, Floats, Ints, Records
 from mot_assoc.lifecycle.report import Report
-from mot_assoc.tracking.filtering import boxes_of
+from mot_assoc.tracking.boxes import boxes_of
 
-_AXES = ("x", "y", "width", "height")
+# From x, y, width and height to the corners.
 _TO_CORNERS = np.array([[1, 0, -0.5, 0], [0, 1, 0, -0.5], [1, 0, 0.5, 0], [0, 1, 0, 0.5]])
 
 
@@ -27,13 +27,17 @@ class Tracks(Report):
     @property
     def velocities(self) -> Floats:
         """N x 2: how fast each box's centre moves in the image, in coordinate units per second."""
-        return np.column_stack([self._field(axis)["velocity"] for axis in "xy"])
+        return np.column_stack([each["velocity"] + each["carried"] for each in map(self._field, "xy")])
 
     @property
     def covariances(self) -> Floats:
         """N x 4 x 4: the covariance of each box's x1, y1, x2, y2."""
-        variances = np.column_stack([self._field(axis)["variance"] for axis in _AXES])
-        return np.asarray(_TO_CORNERS * variances[:, None, :] @ _TO_CORNERS.T)
+        covariances = np.zeros((len(self), 4, 4))
+        for axis, extent in enumerate(map(self._field, "xy")):
+            covariances[:, axis, axis], covariances[:, 2 + axis, 2 + axis] = extent["cc"], extent["ss"]
+            covariances[:, axis, 2 + axis] = covariances[:, 2 + axis, axis] = extent["cs"]
+        corners = _TO_CORNERS @ covariances @ _TO_CORNERS.T
+        return np.asarray((corners + corners.transpose(0, 2, 1)) / 2)
 
     def _showing(self, chosen: Bools) -> Self:
         view = super()._showing(chosen)

@@ -1,13 +1,43 @@
-"""The state of a tracker that has seen nothing yet."""
+"""All that a tracker keeps besides its tracks. Each part is defined, and changed, by one module."""
 
 import numpy as np
 
-from mot_assoc.arrays import Records
+from mot_assoc.arrays import Records, record_fields
 from mot_assoc.assignment.solve import METHODS
 from mot_assoc.association.overlap import NOWHERE
+from mot_assoc.tracking.appearance import SIMILARITIES, USUAL_SIMILARITIES
+from mot_assoc.tracking.boxes import IMAGE
+from mot_assoc.tracking.camera import CAMERA, CAMERAS
 from mot_assoc.tracking.model import DEFAULTS, MODEL
-from mot_assoc.tracking.records import SCENE
+from mot_assoc.tracking.noise import NOISE
+from mot_assoc.tracking.presence import PRESENCE
+from mot_assoc.tracking.scores import SCORE_SCALES, SCORES
 from mot_assoc.tracking.settings import Settings
+
+SLOWEST_VIDEO = 4.0  # frames a second. Whatever is filmed more slowly is taken to move more slowly
+
+RULES = np.dtype(
+    [
+        *record_fields("f8", "frame_period tempo max_lost max_remembered min_score max_distance"),
+        *record_fields("i8", "solver report_predicted strict_classes"),
+    ]
+)
+CLOCK = np.dtype(record_fields("f8", "time dt start"))  # `start` is the time of the first detections
+
+SCENE = np.dtype(
+    [
+        ("rules", RULES),
+        ("model", MODEL),
+        ("clock", CLOCK),
+        *record_fields("i8", "last_id n_detections"),
+        ("noise", NOISE),
+        ("presence", PRESENCE),
+        ("camera", CAMERA),
+        ("image", IMAGE),
+        ("scores", SCORES),
+        ("similarities", SIMILARITIES),
+    ]
+)
 
 
 def new_scene(settings: Settings) -> Records:
@@ -15,17 +45,20 @@ def new_scene(settings: Settings) -> Records:
     scene = np.zeros(1, SCENE)
     scene["model"] = tuple(settings.model.get(name, DEFAULTS[name]) for name in MODEL.names or ())
     rules, period = scene["rules"], 1.0 / settings.frame_rate
-    rules["frame_period"] = period
-    rules["max_lost"] = max(settings.max_lost_seconds, 1.5 * period)  # a track must reach the next frame
-    rules["max_remembered"] = np.maximum(settings.max_remembered_seconds, rules["max_lost"])
+    rules["frame_period"], rules["tempo"] = period, min(settings.frame_rate / SLOWEST_VIDEO, 1.0)
+    lifetime = settings.max_lost_seconds  # a track must reach the next frame
+    rules["max_lost"] = np.nan if lifetime is None else max(lifetime, 1.5 * period)
+    rules["max_remembered"] = settings.max_remembered_seconds
     rules["min_score"] = -np.inf if settings.min_score is None else settings.min_score
     rules["max_distance"] = settings.max_distance_box_sizes if settings.metric == "euclidean" else 0.0
     rules["solver"] = METHODS[settings.solver]
     rules["report_predicted"] = settings.report_predicted
-    for axis in ("x", "y", "width", "height"):
-        scene[axis]["measurement"] = scene[axis]["process"] = 1.0
-    scene["speed"] = 1.0
+    rules["strict_classes"] = settings.class_matching == "strict"
+    for noise in (scene["noise"]["x"], scene["noise"]["y"]):
+        noise["wander"]["factor"] = noise["acceleration"]["factor"] = 1.0
+        noise["low"] = noise["high"] = ((1.0, 0.0), (1.0, 0.0))
+    scene["camera"]["quorum"], scene["camera"]["least_shake"] = CAMERAS[settings.camera]
     scene["image"] = (0.0, 0.0, *settings.image_size, True) if settings.image_size else (*NOWHERE, False)
-    scene["scores"]["sample"] = np.nan
-    scene["looks"] = (0.9, 0.5, 0.02, 0.0)
+    scene["scores"]["sample"], scene["scores"]["scale"] = np.nan, SCORE_SCALES[settings.score_scale]
+    scene["similarities"] = USUAL_SIMILARITIES
     return scene

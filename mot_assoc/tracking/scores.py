@@ -1,44 +1,69 @@
-"""What this detector's scores are worth, learned without labels.
+"""What this detector's scores are worth: their face value, and what is learned without labels.
 
-Scores are only ever compared with each other, so any increasing transform of them changes nothing. A score
-becomes its rank among recent scores. Detections of a rank that often continue a track, seldom overlap a
-better box and keep their height are good; the others are the detector's false alarms.
+A score becomes its rank among recent ones. Good ranks continue tracks, overlap no better box, keep their
+size, and belong to tracks that have scored well at some time.
 """
 
 import math
 
-from mot_assoc.arrays import Record, Records
+import numpy as np
+
+from mot_assoc.arrays import Record, Records, record_fields
 from mot_assoc.assignment.lanes import LANES, count_bits, lanes_at_least, lanes_at_most
 from mot_assoc.kernel import in_place_kernel
 from mot_assoc.lifecycle.report import UNCONFIRMED
-from mot_assoc.tracking.fetching import row_at, taker_of
-from mot_assoc.tracking.records import RANK_BINS, SCORE_SAMPLE_SIZE
 
-SAMPLED_PER_FRAME = 2
-BIN_MEMORY = 500.0  # detections
-# Each bin starts as if it had seen this many usual detections.
+AUTO, PROBABILITY, RANK = range(3)
+SCORE_SCALES = {"auto": AUTO, "probability": PROBABILITY, "rank": RANK}
+
+SAMPLE_SIZE, SAMPLED_PER_FRAME, N_BANDS = 128, 2, 12
+BAND_MEMORY = 500.0  # detections
+# Each band starts as if it had seen this many usual detections.
 PRIOR_WEIGHT = 2.0
-USUAL_STEADY, USUAL_FIT, USUAL_CROWDING, USUAL_JITTER, USUAL_PEAK = 0.85, 0.7, 0.1, 0.03, 0.8
+USUAL_STEADY, USUAL_CROWDING, USUAL_JITTER, USUAL_PEAK = 0.85, 0.1, 0.03, 0.8
 MOST_JITTER = 0.1
 FEW = 8  # new objects in one frame
 
+BAND = np.dtype(record_fields("f8", "count steady matched crowding peak jitter score quality noise clutter"))
+SCORES = np.dtype(
+    [
+        ("sample", "f8", (SAMPLE_SIZE,)),
+        ("bands", BAND, (N_BANDS,)),
+        *record_fields("i8", "scale has_fractions n_sampled n_frames n_usable n_usable_before"),
+        ("usual_count", "f8"),  # of usable detections in a frame
+    ]
+)
+
 
 @in_place_kernel
-def judge_scores(scene: Record, detections: Records) -> None:
-    """Set each usable detection's rank, quality and noise."""
-    scores = scene.scores
+def are_probabilities(scores: Record) -> bool:
+    """Under "auto" they are, until one leaves 0 to 1. Flags of only 0 and 1 are not."""
+    return bool((scores.scale == PROBABILITY) | ((scores.scale == AUTO) & (scores.has_fractions != 0)))
+
+
+@in_place_kernel
+def judge_scores(scores: Record, model: Record, detections: Records) -> None:
+    """Set each usable detection's rank, quality, noise and clutter."""
     _sample_scores(scores, detections)
     if scores.n_usable == 0:
         return
     if scores.n_frames < 32 or scores.n_frames % 8 == 0:  # later on, the tallies change slowly
-        _rate_ranks(scores, scene.model)
+        _rate_bands(scores, model)
     scores.n_frames += 1
     for row in range(len(detections)):
         detection = detections[row]
         if detection.reason == UNCONFIRMED:
             detection.rank = _rank(scores, detection.score)
-            place = int(detection.rank * RANK_BINS)
-            detection.quality, detection.noise = scores.quality[place], scores.noise[place]
+            band = scores.bands[int(detection.rank * N_BANDS)]
+            detection.quality = band.quality + _face_value(scores, model, detection.score)
+            detection.noise, detection.clutter = band.noise, band.clutter
+
+
+@in_place_kernel
+def _face_value(scores: Record, model: Record, score: float) -> float:
+    if not are_probabilities(scores):
+        return float(model.ranked_value)
+    return float(model.face_value * (min(max(score, 0.0), 1.0) - model.face_even))
 
 
 @in_place_kernel
@@ -47,56 +72,59 @@ def learn_scores(scores: Record, tracks: Records, detections: Records) -> None:
     # When a crowd arrives at once, it had no tracks to continue, and that says little about its scores.
     share = min((scores.n_usable_before + FEW) / max(scores.n_usable, 1), 1.0)
     weight = share * share
-    kept = 1.0 - weight / BIN_MEMORY
+    kept = 1.0 - weight / BAND_MEMORY
     for row in range(len(detections)):
-        detection = row_at(detections, row)
+        detection = detections[row]
         if detection.reason != UNCONFIRMED:
             continue
         steady, jitter, peak = False, USUAL_JITTER, detection.rank
         if detection.track >= 0:
-            track = taker_of(detections, row, tracks)
+            track = tracks[detection.track]
             steady, peak = track.life.misses == 0, max(peak, track.peak_rank)
-            jitter = abs(track.height.value / detection.height - 1.0) if steady else jitter
-        place = int(detection.rank * RANK_BINS)
-        scores.count[place] = kept * scores.count[place] + weight
-        scores.steady[place] = kept * scores.steady[place] + weight * steady
-        scores.fit[place] = kept * scores.fit[place] + weight * steady * detection.fit
-        scores.crowding[place] = kept * scores.crowding[place] + weight * detection.crowding
-        scores.jitter[place] = kept * scores.jitter[place] + weight * min(jitter, MOST_JITTER)
-        scores.peak[place] = kept * scores.peak[place] + weight * peak
+            if steady:
+                jitter = 0.5 * abs(track.x.size * track.y.size / (detection.width * detection.height) - 1.0)
+        band = scores.bands[int(detection.rank * N_BANDS)]
+        band.count = kept * band.count + weight
+        band.steady = kept * band.steady + weight * steady
+        band.matched = kept * band.matched + weight * (detection.track >= 0)
+        band.crowding = kept * band.crowding + weight * detection.crowding
+        band.jitter = kept * band.jitter + weight * min(jitter, MOST_JITTER)
+        band.peak = kept * band.peak + weight * peak
+        band.score = kept * band.score + weight * detection.score
 
 
 @in_place_kernel
-def _rate_ranks(scores: Record, model: Record) -> None:
-    """Turn the tallies into the quality and the noise of each rank."""
-    count = steady = upper_count = upper_jitter = 0.0
-    for place in range(RANK_BINS):
-        count += scores.count[place] + PRIOR_WEIGHT
-        steady += scores.steady[place] + PRIOR_WEIGHT * USUAL_STEADY
-        if 2 * place >= RANK_BINS:
-            upper_count += scores.count[place] + PRIOR_WEIGHT
-            upper_jitter += scores.jitter[place] + PRIOR_WEIGHT * USUAL_JITTER
-    steady, upper_jitter = steady / count, upper_jitter / upper_count
-    of_scene = model.quality_scene * _odds_above(steady, USUAL_STEADY)
-    of_scene -= model.quality_scene_share * (steady - USUAL_STEADY)
+def _rate_bands(scores: Record, model: Record) -> None:
+    """Turn the tallies into the quality, the noise and the clutter of each band."""
+    upper_count = upper_jitter = 0.0
+    for place in range(N_BANDS // 2, N_BANDS):
+        upper_count += scores.bands[place].count + PRIOR_WEIGHT
+        upper_jitter += scores.bands[place].jitter + PRIOR_WEIGHT * USUAL_JITTER
+    upper_jitter /= upper_count
+    trust = 0.5 if are_probabilities(scores) else 1.0  # the face value says the other half
 
     typical = weight = 0.0  # the quality of the detections that the scene's noise was learned from
-    for place in range(RANK_BINS):
-        rank, seen = (place + 0.5) / RANK_BINS, scores.count[place]
-        quality = of_scene + model.quality_rank * (rank - 0.5)
-        quality += model.quality_steady * _odds_above(
-            _mean(scores.steady[place], seen, USUAL_STEADY), USUAL_STEADY
+    for place in range(N_BANDS):
+        band, rank = scores.bands[place], (place + 0.5) / N_BANDS
+        seen = band.count
+        quality = model.band_rank * (rank - 0.5) + model.band_steady * _odds_above(
+            _mean(band.steady, seen, USUAL_STEADY), USUAL_STEADY
         )
-        quality -= model.quality_fit * _odds_above(_mean(scores.fit[place], seen, USUAL_FIT), USUAL_FIT)
-        crowding = _mean(scores.crowding[place], seen, USUAL_CROWDING)
-        quality -= model.quality_crowding * _odds_above(crowding, USUAL_CROWDING)
-        jitter = _mean(scores.jitter[place], seen, upper_jitter)
-        quality -= model.quality_jitter * (math.log((jitter + 0.003) / (upper_jitter + 0.003)) - 0.3)
-        quality += model.quality_peak * (_mean(scores.peak[place], seen, 0.5 + 0.5 * rank) - USUAL_PEAK)
-        scores.quality[place] = quality
-        typical, weight = typical + rank * (seen + 1.0) * quality, weight + rank * (seen + 1.0)
-    for place in range(RANK_BINS):
-        scores.noise[place] = math.exp(model.noise_by_quality * (typical / weight - scores.quality[place]))
+        quality -= model.band_crowding * _odds_above(
+            _mean(band.crowding, seen, USUAL_CROWDING), USUAL_CROWDING
+        )
+        quality -= model.band_jitter * math.log(
+            (_mean(band.jitter, seen, upper_jitter) + 0.003) / (upper_jitter + 0.003)
+        )
+        quality += model.band_peak * (_mean(band.peak, seen, 0.5 + 0.5 * rank) - USUAL_PEAK)
+        band.quality = trust * quality
+        band.noise = band.quality + (_face_value(scores, model, band.score / seen) if seen > 0.0 else 0.0)
+        typical, weight = typical + rank * (seen + 0.1) * band.noise, weight + rank * (seen + 0.1)
+        matched = _mean(band.matched, seen, USUAL_STEADY)
+        band.clutter = math.log((1.0 - matched + 1e-3) / (matched + 1e-3) * (scores.usual_count + 1.0))
+    for place in range(N_BANDS):
+        band = scores.bands[place]
+        band.noise = math.exp(model.weak_noise * (typical / weight - band.noise))
 
 
 @in_place_kernel
@@ -115,16 +143,21 @@ def _sample_scores(scores: Record, detections: Records) -> None:
     """Keep scores until the sample is full, then a few a frame in place of the oldest."""
     usable = 0
     for row in range(len(detections)):
-        usable += detections[row].reason == UNCONFIRMED
+        if detections[row].reason == UNCONFIRMED:
+            score, usable = detections[row].score, usable + 1
+            scores.has_fractions |= (score > 0.0) & (score < 1.0)
+            if (scores.scale == AUTO) & ((score < 0.0) | (score > 1.0)):
+                scores.scale = RANK
     scores.n_usable_before, scores.n_usable = scores.n_usable, usable
-    wanted = min(usable, max(SAMPLED_PER_FRAME, SCORE_SAMPLE_SIZE - scores.n_sampled))
+    scores.usual_count += (usable - scores.usual_count) / min(scores.n_frames + 1, 30)
+    wanted = min(usable, max(SAMPLED_PER_FRAME, SAMPLE_SIZE - scores.n_sampled))
     credit = int(scores.n_sampled * 0.30901699 % 1.0 * usable)  # a start that visits every row evenly
     for row in range(len(detections)):
         if detections[row].reason == UNCONFIRMED:
             credit += wanted
             if credit >= usable:
                 credit -= usable
-                scores.sample[scores.n_sampled % SCORE_SAMPLE_SIZE] = detections[row].score
+                scores.sample[scores.n_sampled % SAMPLE_SIZE] = detections[row].score
                 scores.n_sampled += 1
 
 
@@ -132,7 +165,7 @@ def _sample_scores(scores: Record, detections: Records) -> None:
 def _rank(scores: Record, score: float) -> float:
     """The share of the sample below the score, with ties counted as half: between 0 and 1, exclusive."""
     balance = 0  # a place not yet filled holds NaN, which counts on both sides
-    for start in range(0, SCORE_SAMPLE_SIZE, LANES):
+    for start in range(0, SAMPLE_SIZE, LANES):
         balance += count_bits(lanes_at_most(scores.sample, start, score))
         balance -= count_bits(lanes_at_least(scores.sample, start, score))
-    return float(0.5 + 0.5 * balance / (min(scores.n_sampled, SCORE_SAMPLE_SIZE) + 1))
+    return float(0.5 + 0.5 * balance / (min(scores.n_sampled, SAMPLE_SIZE) + 1))

@@ -10,7 +10,10 @@ from mot_assoc.checks import check_flag, check_keys, check_number, check_sizes, 
 from mot_assoc.errors import InputError, choose
 from mot_assoc.files import PathLike
 from mot_assoc.lifecycle.classes import ClassRules, Groups
+from mot_assoc.tracking.camera import CAMERAS
+from mot_assoc.tracking.migration import current_constants
 from mot_assoc.tracking.model import RANGES
+from mot_assoc.tracking.scores import SCORE_SCALES
 
 
 @dataclass(frozen=True)
@@ -22,46 +25,55 @@ class Settings:
         image_size: (width, height). No track is predicted beyond it. By default, the tracks show the edges.
         metric: "iou" (overlap and shape), or "euclidean" (the distance of centres, for small, fast objects).
         solver: "auto", "munkres" or "greedy", as in `assign`.
-        max_lost_seconds: A track unseen for longer is removed.
+        max_lost_seconds: A track unseen for longer is removed. By default, that is learned from the scene.
         max_distance_box_sizes: The gate of the Euclidean metric, in units of sqrt(width * height).
         min_score: Detections that score lower are ignored. By default the tracker judges for itself.
-        class_matching: "strict" (a track takes only its own class or group) or "ignore".
+        class_matching: "soft" (another class counts against a pair), "strict" (it forbids it) or "ignore".
         class_groups: Lists of classes that may be mistaken for each other, such as [[2, 7]].
         report_predicted: Whether a missed track is reported while its predicted box is probably right.
         max_remembered_seconds: How long a lost track can be recovered by its embedding.
         model: Replacements for the fitted constants, as `mot-assoc tune` writes them.
+        score_scale: "probability" (scores count at face value too), "rank" (only their order counts), or
+            "auto" (probabilities while all lie from 0 to 1).
+        camera: "fixed", "moving", or "auto" (it has moved where three tracks or more agree).
     """
 
     frame_rate: float = 30.0
     image_size: tuple[float, float] | None = None
     metric: str = "iou"
     solver: str = "auto"
-    max_lost_seconds: float = 2.0
+    max_lost_seconds: float | None = None
     max_distance_box_sizes: float = 4.0
     min_score: float | None = None
-    class_matching: str = "strict"
+    class_matching: str = "soft"
     class_groups: Groups = ()
     report_predicted: bool = True
     max_remembered_seconds: float = 20.0
     model: Mapping[str, float] = field(default_factory=dict)
+    score_scale: str = "auto"
+    camera: str = "auto"
 
     def __post_init__(self) -> None:
         choose("metric", self.metric, dict.fromkeys(["iou", "euclidean"]))
         choose("solver", self.solver, METHODS)
+        choose("score_scale", self.score_scale, SCORE_SCALES)
+        choose("camera", self.camera, CAMERAS)
         check_flag("report_predicted", self.report_predicted)
-        check_keys("model", self.model, RANGES)
+        model = current_constants(self.model)
+        check_keys("model", model, RANGES)
         checked: dict[str, Any] = {
             "frame_rate": check_number("frame_rate", self.frame_rate, 1e-6, 1e6),
             "class_groups": ClassRules(self.class_matching, self.class_groups).groups,
             "max_distance_box_sizes": check_number(
                 "max_distance_box_sizes", self.max_distance_box_sizes, 0.01, 1e6
             ),
-            "model": {
-                key: check_number(f"model.{key}", value, *RANGES[key]) for key, value in self.model.items()
-            },
+            "model": {key: check_number(f"model.{key}", value, *RANGES[key]) for key, value in model.items()},
         }
-        for name in ("max_lost_seconds", "max_remembered_seconds"):
-            checked[name] = check_number(name, getattr(self, name), 0.0)
+        checked["max_remembered_seconds"] = check_number(
+            "max_remembered_seconds", self.max_remembered_seconds, 0.0
+        )
+        if self.max_lost_seconds is not None:
+            checked["max_lost_seconds"] = check_number("max_lost_seconds", self.max_lost_seconds, 0.0)
         if self.image_size is not None:
             checked["image_size"] = check_sizes("image_size", self.image_size, ("width", "height"))
         if self.min_score is not None:

@@ -5,20 +5,21 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mot_assoc.arrays import Floats, as_floats, as_rows, as_timestamp, as_vector
+from mot_assoc.arrays import Floats, as_floats, as_rows, as_vector
 from mot_assoc.assignment.padding import MAX_PADDED_SIZE
-from mot_assoc.association.locality import spatial_order
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike
 from mot_assoc.lifecycle.classes import ClassRules
-from mot_assoc.lifecycle.storage import load_state, save_state
-from mot_assoc.tracking.live import predict_frame, update_crowded_frame, update_frame
-from mot_assoc.tracking.records import NO_LABELS, NO_MATRIX, NO_VECTOR, SCENE, TRACK
+from mot_assoc.lifecycle.storage import FORMAT_VERSION, load_state, save_state
+from mot_assoc.tracking.live import predict_frame, update_frame
+from mot_assoc.tracking.migration import current_records
+from mot_assoc.lifecycle.clock import as_seconds
+from mot_assoc.tracking.records import NO_LABELS, NO_MATRIX, NO_VECTOR, TRACK
 from mot_assoc.tracking.result import Tracks
-from mot_assoc.tracking.scene import new_scene
+from mot_assoc.tracking.scene import SCENE, new_scene
 from mot_assoc.tracking.settings import Settings
 
-CROWD = 20_000  # boxes; the tracks of more no longer fit a processor's cache
+LONG_STEP = 150  # frame periods
 _TRACK_BYTES = np.dtype((np.void, TRACK.itemsize))
 
 
@@ -56,6 +57,7 @@ class Tracker:
         self._tracks = np.empty(0, TRACK)
         self._gallery = NO_MATRIX
         self._time: float | None = None
+        self._long_steps = 0  # -1 once a step has been of an ordinary length
 
     def update(
         self,
@@ -63,7 +65,7 @@ class Tracker:
         scores: ArrayLike | None = None,
         classes: ArrayLike | None = None,
         *,
-        timestamp: float | None = None,
+        timestamp: Any = None,
         embeddings: ArrayLike | None = None,
         camera_motion: ArrayLike | None = None,
         pair_costs: ArrayLike | None = None,
@@ -74,7 +76,7 @@ class Tracker:
             boxes: N x 4.
             scores: N numbers on any scale, higher for better detections.
             classes: N integers.
-            timestamp: Seconds. By default, one frame after the previous update.
+            timestamp: Seconds, or a date. By default, one frame after the previous update.
             embeddings: N x D appearance vectors.
             camera_motion: A 2 x 3 affine transform from the previous update's image to this one.
             pair_costs: Your own costs, in place of the tracker's: a row for each of `all_tracks` in the
@@ -83,16 +85,16 @@ class Tracker:
         boxes = as_rows(boxes, "boxes", 4)
         count = len(boxes)
         time = self._checked_time(timestamp)
+        long_steps = self._long_steps if self._long_steps < 0 else self._count_long_steps(time)
         size = len(self._tracks) + count
         # Only so large a step can be refused halfway, and then the scene must be as it was.
         scene = self._scene if size <= MAX_PADDED_SIZE else self._scene.copy()
         # NumPy, unlike numba, gets huge pages for a crowd. It is five times faster at bytes than at records.
-        room = np.frombuffer(np.empty(size, _TRACK_BYTES), TRACK)
-        run = update_frame if count <= CROWD else update_crowded_frame
-        n_tracks, self._gallery, indices, reported = run(
+        buffer = np.frombuffer(np.empty(size, _TRACK_BYTES), TRACK)
+        n_tracks, self._gallery, indices, reported = update_frame(
             scene,
             self._tracks,
-            room,
+            buffer,
             self._gallery,
             time,
             boxes,
@@ -102,10 +104,11 @@ class Tracker:
             NO_MATRIX if camera_motion is None else checked_affine(camera_motion),
             NO_MATRIX if pair_costs is None else self._checked_pair_costs(pair_costs, boxes),
         )
-        self._scene, self._tracks, self._time = scene, room[:n_tracks], time
+        self._scene, self._tracks, self._time = scene, buffer[:n_tracks], time
+        self._long_steps = long_steps
         return Tracks(self._tracks, indices, reported, time)
 
-    def predict(self, timestamp: float | None = None) -> Tracks:
+    def predict(self, timestamp: Any = None) -> Tracks:
         """Where the reported tracks will be, by default at the next frame. It changes nothing."""
         time = self._checked_time(timestamp)
         return Tracks(*predict_frame(self._scene, self._tracks, time), time)
@@ -115,7 +118,6 @@ class Tracker:
         scratch = Tracker()
         scratch.update([[0, 0, 1, 1]], [1], [0]).all_tracks  # noqa: B018
         scratch.predict()
-        spatial_order(np.eye(4))
         return self
 
     def save(self, path: PathLike) -> None:
@@ -127,37 +129,56 @@ class Tracker:
         state, tracker = load_state(path, "Tracker"), cls.__new__(cls)
         try:
             tracker.__setstate__(state)
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise InputError(f"{path} is damaged, or from another version of mot-assoc: {error}") from None
         return tracker
 
     def __getstate__(self) -> dict[str, Any]:
         return {
             "settings": self._settings.as_dict(),
+            "version": FORMAT_VERSION,
             "time": self._time,
+            "long_steps": self._long_steps,
             "scene": self._scene,
             "tracks": self._tracks,
             "gallery": self._gallery,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Tracker.__init__(self, **state["settings"])
+        is_format_1 = state.get("version", 1) == 1
+        Tracker.__init__(self, **state["settings"] | ({"score_scale": "rank"} if is_format_1 else {}))
         scene, tracks, gallery = state["scene"], state["tracks"], as_floats(state["gallery"], "gallery")
+        if is_format_1:
+            scene, tracks = self._scene, current_records(scene, tracks, self._scene)
         shapes_fit = scene.shape == (1,) and tracks.ndim == 1 and gallery.ndim == 2
         if not (shapes_fit and (scene.dtype, tracks.dtype) == (SCENE, TRACK)):
             raise InputError("its arrays have the wrong layout")
-        if np.any(tracks["look"] >= (len(gallery) if gallery.size else 0)):
+        if np.any(tracks["embedding"] >= (len(gallery) if gallery.size else 0)):
             raise InputError("a track's embedding is missing")
         self._scene, self._tracks, self._gallery = scene.astype(SCENE), tracks.astype(TRACK), gallery
         self._time = None if state["time"] is None else float(state["time"])
+        self._long_steps = int(state.get("long_steps", -1))
 
-    def _checked_time(self, timestamp: float | None) -> float:
+    def _checked_time(self, timestamp: Any) -> float:
         if timestamp is None:
             return 0.0 if self._time is None else self._time + self._period
-        time = as_timestamp(timestamp)
+        time = as_seconds(timestamp, self._time is None)
         if self._time is not None and time < self._time:
             raise InputError(f"time runs backwards: timestamp {time} is before {self._time}")
         return time
+
+    def _count_long_steps(self, time: float) -> int:
+        """One long step is a pause. If there is no other kind, the timestamps are not seconds."""
+        if self._time is None or time == self._time:
+            return self._long_steps
+        if time - self._time < LONG_STEP * self._period:
+            return -1
+        if self._long_steps > 0:
+            raise InputError(
+                f"timestamps must be seconds, but these are {time - self._time:g} apart at a frame_rate of "
+                f"{self._settings.frame_rate:g}. Convert milliseconds or the like, or set frame_rate"
+            )
+        return 1
 
     def _checked_embeddings(self, embeddings: ArrayLike, count: int) -> Floats:
         vectors, width = as_floats(embeddings, "embeddings"), self._gallery.shape[1]
