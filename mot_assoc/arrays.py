@@ -60,7 +60,7 @@ def as_rows(values: Any, name: str, width: int) -> Floats:
 def as_vector(values: Any, name: str, count: int) -> Floats:
     """One float64 for each of `count` detections."""
     array = as_floats(values, name)
-    return array if array.shape == (count,) else _flattened(array, name, count)
+    return array if array.ndim == 1 and len(array) == count else _flattened(array, name, count)
 
 
 def as_labels(values: Any, name: str, count: int) -> Ints:

@@ -30,16 +30,17 @@ SCENES_DRAWN, FAULT_COST = 16, 0.4  # plain scenes, and points of HOTA for each 
 DRAWS = {
     "MOT17": (4.0, 4),
     "MOT17-YOLOX": (2.5, 2),
-    "DanceTrack": (1.3, 3),
-    "MOT15": (1.2, 2),
+    "DanceTrack": (1.6, 3),
+    "MOT15": (1.5, 2),
     "MOT20-01": (0.4, 1),
-    "bees": (0.6, 1),
+    "bees": (0.7, 1),
     "mixed": (0.5, 1),
     "salmon": (0.5, 6),
     "dashcam": (0.6, 1),
     "KITTI": (0.6, 3),
     "altered": (1.2, 4),
-    "ranked": (0.6, 1),
+    "ranked": (0.5, 1),
+    "alone": (0.5, 2),
 }
 
 pools: dict[str, list[Example]] = {}  # global, so that forked workers share it
@@ -73,6 +74,9 @@ def load_pools(data: Path, leave_out: list[str]) -> None:
                 pools.setdefault("ranked", []).extend(
                     clip.between(1, 300).ranked().example() for clip in clips
                 )
+            if name == "MOT17-YOLOX":  # one person, among the junk of the whole image
+                people = [(clip, rng.choice(clip.truth[clip.truth[:, 6] > 0, 1])) for clip in clips * 6]
+                pools["alone"] = [clip.with_few([who], weak_below=0.1).example() for clip, who in people]
             long = [clip for clip in clips if 1000 < len(clip.truth) < 35_000]
             copies += [each for clip in rng.permutation(long)[:5] for each in altered(clip, rng)]
     pools["altered"] = [each.example() for each in copies if len(each.recording.frames)]
@@ -84,7 +88,7 @@ def merit(model: dict[str, float], generation: int, offline: bool) -> float:
     rng, total = np.random.default_rng(generation), 0.0
     for name, pool in pools.items():
         weight, count = DRAWS[name]
-        sizes = np.array([1 if name in ("altered", "ranked") else n_true(each) for each in pool])
+        sizes = np.array([1 if name in ("altered", "ranked", "alone") else n_true(each) for each in pool])
         drawn, times = np.unique(rng.choice(len(pool), count, p=sizes / sizes.sum()), return_counts=True)
         for index, repeats in zip(drawn, times, strict=True):
             scores = combine({"": track_and_score(pool[index], {"model": model}, offline, "")}).combined

@@ -135,6 +135,18 @@ def _scenes(seed: int) -> Iterator[tuple[str, Scene]]:
         "a bouncing ball",
         new().add(1, steps((60, 8)), steps(*[(10, 30), (10, -30)] * 3), (20, 20), patience=10),
     )
+    for metric, pace, score in (
+        ("iou", 25, 1),
+        ("iou", 70, 0.85),
+        ("euclidean", 25, 1),
+        ("euclidean", 35, 0.85),
+    ):
+        for count in (1, 5):
+            scene = new(metric=metric)
+            for who in range(count):
+                flight = steps((30, pace * (-1) ** who))
+                scene.add(who, flight, 300 * who, (12, 12), 1 + 3 * who, (score, score), patience=4)
+            yield f"{count} fast from the start, at {pace}, by {metric}", scene
     for count in (1, 2, 8):
         scene = new()
         for who in range(count):

@@ -85,7 +85,7 @@ class Clip:
         return replace(self, settings=replace(self.settings, score_scale="rank", image_size=None))
 
     def with_few(self, ids: np.ndarray, weak_below: float = -np.inf) -> "Clip":
-        """Only these objects, the detections that overlap them, and any weak ones."""
+        """Only these objects, the detection that best fits each, and any weak ones."""
         is_kept = np.isin(self.truth[:, 1], ids)
         frames, boxes, near = (
             self.recording.frames,
@@ -98,9 +98,8 @@ class Clip:
                 boxes[rows, :2], (left, top)
             )
             shared = sides.clip(0).prod(axis=1)
-            near[rows] |= shared > 0.5 * (
-                (boxes[rows, 2:] - boxes[rows, :2]).prod(axis=1) + width * height - shared
-            )
+            overlaps = shared / ((boxes[rows, 2:] - boxes[rows, :2]).prod(axis=1) + width * height - shared)
+            near[rows] |= (overlaps > 0.5) & (overlaps == overlaps.max(initial=0))
         return self.keeping(near | (self.recording.scores < weak_below), is_kept)
 
 

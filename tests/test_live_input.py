@@ -104,7 +104,7 @@ def test_settings_from_toml(tmp_path):
     ("text", "message"),
     [
         ("max_lost_second = 1", "did you mean 'max_lost_seconds'"),
-        ("[model]\nhitt = 1", "did you mean 'hit'"),
+        ("[model]\nbirt = 1", "did you mean 'birth'"),
         ("[tracker]\nframe_rate = 1", "unknown key 'tracker'"),
         ("\nframe_rate: 30", "line 2"),
         ("frame_rate = '30'", "frame_rate must be a finite number"),

@@ -88,7 +88,7 @@ def test_no_embedding_opens_the_euclidean_gate():
     tracker = Tracker(metric="euclidean", max_distance_box_sizes=1)
     settle(tracker, [person(0), person(900)], 30, embeddings=np.eye(2))
     tracks = tracker.update([person(50, 150), person(900)], embeddings=np.eye(2))
-    assert tracks.all_tracks.detection_index[0] == -1 or tracks.all_tracks.ids[0] == -1
+    assert tracks.lost_tracks.ids.tolist() == [1]
 
 
 @pytest.mark.parametrize(

@@ -155,7 +155,7 @@ def test_ros_messages_get_ids_and_give_the_time():
 
 @pytest.mark.parametrize(("groups", "expected_id"), [([], "2"), ([["car", "truck"]], "1")])
 def test_ros_classes_are_names_that_survive_a_save(groups, expected_id, tmp_path):
-    adapter, restored = RosTracker(class_groups=groups), RosTracker()
+    adapter, restored = RosTracker(class_matching="strict", class_groups=groups), RosTracker()
     repeat(adapter, ros_message(0, [(20, {"truck": 0.1, "car": 0.9})]))
     adapter.tracker.save(tmp_path / "state")
     restored.tracker = Tracker.load(tmp_path / "state")

@@ -43,13 +43,14 @@ def augment_all_rows(problem: Problem) -> tuple[Ints, Records]:
     for col in range(n_cols):
         column = columns[col]
         column.dual, column.distance, column.owner = problem.col_prices[col], np.inf, -1
-    heap = np.empty(len(problem.cols) + 1, HEAP_ENTRY)
-    reached = np.empty(n_cols, np.int64)
-    settled_at = np.empty(n_cols, np.float64)
     waiting, n_waiting = np.empty(n_rows, np.int64), 0
     for row in range(n_rows):
         waiting[n_waiting] = _bid(problem, row, pair_of_row, columns)
         n_waiting += waiting[n_waiting] >= 0
+    if n_waiting == 0:
+        return pair_of_row, columns
+    heap = np.empty(len(problem.cols) + 1, HEAP_ENTRY)
+    reached, settled_at = np.empty(n_cols, np.int64), np.empty(n_cols, np.float64)
     for index in range(n_waiting):
         _augment(problem, waiting[index], pair_of_row, columns, heap, reached, settled_at)
     return pair_of_row, columns

@@ -26,14 +26,14 @@ class Events(NamedTuple):
 class Report:
     """Tracks at one moment, one row each. It is a snapshot: later updates never change it."""
 
-    __slots__ = ("_count", "_indices", "_records", "timestamp")
+    __slots__ = ("_count", "_indices", "_n_inputs", "_records", "timestamp")
 
     def __init__(self, records: Records, indices: Ints, count: int, timestamp: float) -> None:
         self._records = records  # all tracks, with the fields life, vote, score and detection
         # One array, because one is made every frame: `count` ids, their rows in the records, and then a
         # claim for each detection, which is its track's id or minus the reason why it has none.
         self._indices = indices
-        self._count = count
+        self._count, self._n_inputs = count, len(indices) - 2 * count
         self.timestamp = timestamp
 
     def __len__(self) -> int:
@@ -113,7 +113,7 @@ class Report:
 
     @property
     def _claims(self) -> Ints:
-        return self._indices[2 * self._count :]
+        return self._indices[2 * self._count :][: self._n_inputs]
 
     def _showing(self, chosen: Bools) -> Self:
         view, rows = copy.copy(self), np.flatnonzero(chosen)

@@ -14,6 +14,7 @@ from mot_assoc.kernel import in_place_kernel, kernel
 from mot_assoc.lifecycle.classes import groups_agree
 from mot_assoc.lifecycle.life import NO_ID, REMOVED, take_over
 from mot_assoc.lifecycle.report import NOT_FINITE, UNCONFIRMED
+from mot_assoc.tracking.boxes import square, track_area
 
 WEIGHT = 0.5  # of the log odds from appearance, against those from motion
 MOST_ODDS = 8.0
@@ -109,20 +110,21 @@ def _learn_similarities(
 
 
 @in_place_kernel
-def recover(similarities: Record, gallery: Floats, tracks: Records, newcomer: Record) -> bool:
-    """Give a track about to be confirmed the id of the lost track that looks most like it, if one does."""
+def recover(similarities: Record, gallery: Floats, tracks: Records, newcomer: Record, gate: float) -> bool:
+    """Give a track about to be confirmed the id of the lost track that looks most like it, if one does.
+
+    A `gate` above 0 is how far an object can move in a frame, in box sizes.
+    """
     best, most = -1, similarities.other + RECOVERY_SHARE * (similarities.same - similarities.other)
     if newcomer.embedding < 0 or similarities.same - similarities.other < math.sqrt(similarities.variance):
         return False
     for index in range(len(tracks)):
         lost = tracks[index]
-        gone = lost.life.id != NO_ID and lost.life.last_seen < newcomer.life.first_seen
-        if (
-            gone
-            and lost.embedding >= 0
-            and lost.life.event != REMOVED
-            and groups_agree(lost.group, newcomer.group)
-        ):
+        is_gone = lost.life.id != NO_ID and lost.life.last_seen < newcomer.life.first_seen
+        is_known = lost.embedding >= 0 and lost.life.event != REMOVED
+        distance = square(lost.x.centre - newcomer.x.centre) + square(lost.y.centre - newcomer.y.centre)
+        in_reach = gate == 0.0 or distance <= square(gate * lost.life.misses) * track_area(lost)
+        if is_gone and is_known and in_reach and groups_agree(lost.group, newcomer.group):
             similarity = _dot(gallery, lost.embedding, gallery, newcomer.embedding)
             if similarity > most:
                 best, most = index, similarity

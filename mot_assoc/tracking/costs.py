@@ -22,9 +22,9 @@ from mot_assoc.tracking.presence import USUAL_BIRTH_RATE, birth_rate
 from mot_assoc.tracking.records import Candidates, Frame
 
 SEARCH_DEVIATIONS = 2.0
-MOST_SEARCH_SIZES = 1.5  # for a lost track
-DEGREES_OF_FREEDOM = 5.0
-USUAL_SPREAD, USUAL_FRAME_RATE = 0.1, 30.0  # where the terms of the odds are 0
+MOST_SEARCH_SIZES = 1.0  # for a lost track
+DEGREES_OF_FREEDOM, FARTHEST = 5.0, 500.0  # the gate, as a squared Mahalanobis distance
+USUAL_SPREAD, USUAL_CROWD = 0.1, 10.0  # where the terms of the odds are 0
 LEAST_CHANCE, SURE = 0.02, 0.9
 CHANGE_MEMORY, CHANGE_WEIGHT = 2000.0, 20.0  # hits
 USUAL_RANK_CHANGE, CHANCE_RANK_CHANGE = 0.15, 0.3
@@ -80,10 +80,10 @@ def build_problem(
     rank_change = estimate(presence.rank_change, USUAL_RANK_CHANGE, CHANGE_WEIGHT)
     rank_weight = model.pair_rank * max(1.0 - rank_change / CHANCE_RANK_CHANGE, 0.0)
     label_odds = -math.log(estimate(presence.label_change, USUAL_LABEL_CHANGE, CHANGE_WEIGHT) + 0.01)
-    # Where objects arrive often, or frames are far apart, a stray detection is less likely someone lost.
+    # Where objects are many and arrive often, a stray detection is less likely someone lost.
     against_lost = model.pair_miss + model.pair_births * math.log(birth_rate(presence) / USUAL_BIRTH_RATE)
-    against_lost += model.pair_slow * math.log(
-        max(scene.clock.dt * scene.rules.tempo * USUAL_FRAME_RATE, 1.0)
+    against_lost += model.pair_crowd * math.log(
+        min(estimate(presence.crowd, 1.0, 1.0), USUAL_CROWD) / USUAL_CROWD
     )
     for index in range(len(tracks)):
         track, starts[index] = tracks[index], count
@@ -94,11 +94,13 @@ def build_problem(
         prior = _prior_odds(model, track, x, y) - against_lost * (track.life.misses > 0)
         for pair in range(candidates.starts[index], candidates.starts[index + 1]):
             detection = detections[near[pair]]
-            overlap = fit(scene, track, detection)
             # log p(z) = c - (n + 4) / 2 log(1 + d^2 / n): Student's t, for the Mahalanobis distance d
             squared = _squared_distance(track.x, x, detection.x, detection.width)
             squared += _squared_distance(track.y, y, detection.y, detection.height)
-            odds = prior - model.pair_distance * math.log(1.0 + squared / DEGREES_OF_FREEDOM)
+            if squared > FARTHEST:
+                continue
+            overlap = fit(scene, track, detection)
+            odds = prior - model.pair_distance * math.log(1.0 + squared * (1.0 / DEGREES_OF_FREEDOM))
             odds += model.pair_overlap * overlap + model.pair_quality * detection.quality
             odds -= detection.clutter + rank_weight * abs(detection.rank - track.rank)
             is_allowed = (overlap > 0.0) | (scene.rules.max_distance == 0.0)
@@ -113,9 +115,8 @@ def build_problem(
             cols[count], costs[count] = near[pair], -odds
             count += (odds > 0.0) & is_allowed
     starts[len(tracks)] = count
-    return Problem(
-        starts, cols[:count], costs[:count], filled(len(tracks), 0.0), filled(len(detections), 0.0)
-    )
+    prices = filled(max(len(tracks), len(detections)), 0.0)
+    return Problem(starts, cols[:count], costs[:count], prices[: len(tracks)], prices[: len(detections)])
 
 
 @in_place_kernel
@@ -124,6 +125,8 @@ def _prior_odds(model: Record, track: Record, x: Covariance, y: Covariance) -> f
     life, unit = track.life, square(USUAL_SPREAD * USUAL_SPREAD * track_area(track))
     sharpness = (x[0] * x[2] - x[1] * x[1]) * unit * (y[0] * y[2] - y[1] * y[1]) * unit
     odds = model.pair + model.pair_sharpness * 0.5 * math.log(sharpness * square(track.chance + LEAST_CHANCE))
+    if track.claim != NO_ID:  # it stands in for the track whose id it claims
+        return float(odds + model.pair_confirmed)
     if life.existence < SURE:
         weight = model.pair_existence if life.id != NO_ID else model.pair_tentative
         odds += weight * math.log(max(life.existence, DROPPED_BELOW) / SURE)

@@ -19,7 +19,8 @@ from mot_assoc.tracking.boxes import square, track_area, track_box
 LONGEST_LEAP = 12.0  # box sizes
 MOST_SIZE_CHANGE = 0.8  # of width and height together, as a share
 MOST_MISFIT = 0.35  # of the leap's length
-MOST_MISSES = 3  # of the lost track
+MOST_HIDDEN = 0.5  # a track that was more covered than this is just behind something
+NAMELESS = 0  # the claim to a track that had no id yet
 
 
 @kernel
@@ -29,11 +30,12 @@ def claim_ids(scene: Record, tracks: Records, detections: Records, n_old: int) -
     for index in range(n_old):
         track = tracks[index]
         lost[n_lost] = index
-        n_lost += (
-            (track.life.misses == 1)
-            & ((track.life.id != NO_ID) | (track.claim != NO_ID))
-            & (track.hidden < 0.5)
+        is_credible = (
+            (track.life.id != NO_ID)
+            | (track.claim != NO_ID)
+            | ((track.life.hits == 1) & (track.peak_quality > 0.0))
         )
+        n_lost += (track.life.misses == 1) & is_credible & (track.hidden < MOST_HIDDEN)
     if n_lost == 0:
         return
     windows: Floats = np.empty((len(tracks) - n_old, 4), np.float64)
@@ -66,7 +68,7 @@ def _reach(scene: Record, track: Record) -> float:
 
 @in_place_kernel
 def _claim(track: Record, origin: Record, dt: float, squared_length: float) -> None:
-    track.claim = origin.life.id if origin.life.id != NO_ID else origin.claim
+    track.claim = max(origin.life.id, origin.claim, NAMELESS)
     for extent, before in ((track.x, origin.x), (track.y, origin.y)):
         extent.leap, extent.velocity = extent.centre - before.centre, before.velocity
         extent.vv += squared_length / square(dt)
@@ -86,7 +88,7 @@ def judge_leap(track: Record, detection: Record) -> None:
 def redeem_claim(tracks: Records, track: Record) -> bool:
     """Give the track the id that it claims, if that is still lost."""
     claim, track.claim = track.claim, NO_ID
-    for index in range(len(tracks) if claim != NO_ID else 0):
+    for index in range(len(tracks) if claim > NAMELESS else 0):
         lost = tracks[index]
         if (lost.life.id == claim) & (lost.life.event != REMOVED) & (lost.life.misses > 1):
             take_over(track.life, lost.life)

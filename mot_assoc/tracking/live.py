@@ -1,11 +1,13 @@
-"""The compiled calls behind `Tracker.update` and `Tracker.predict`: one for each frame."""
+"""The compiled calls behind `Tracker.update` and `Tracker.predict`: one for each frame.
 
-import numpy as np
+They write to the caller's arrays, because numba takes three times as long as NumPy to hand Python a new one.
+"""
 
 from mot_assoc.arrays import Floats, Ints, Records
-from mot_assoc.kernel import kernel
-from mot_assoc.tracking.boxes import boxes_of
-from mot_assoc.tracking.records import TRACK, Frame
+from mot_assoc.association.overlap import store_box
+from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.tracking.boxes import track_box
+from mot_assoc.tracking.records import Frame
 from mot_assoc.tracking.step import predict, step
 
 
@@ -13,7 +15,6 @@ from mot_assoc.tracking.step import predict, step
 def update_frame(
     scenes: Records,
     previous: Records,
-    buffer: Records,
     gallery: Floats,
     time: float,
     boxes: Floats,
@@ -22,42 +23,48 @@ def update_frame(
     embeddings: Floats,
     camera_motion: Floats,
     pair_costs: Floats,
-) -> tuple[int, Floats, Ints, Floats]:
-    """Returns how much of `buffer` is tracks. A `Frame` comes in parts, because a tuple is slow to pass."""
+    buffer: Records,
+    new_gallery: Floats,
+    indices: Ints,
+    reported: Floats,
+) -> tuple[int, int]:
+    """Returns how many tracks there are, and how many are reported. A `Frame` would be slow to pass."""
     frame = Frame(boxes, scores, classes, embeddings, camera_motion, pair_costs)
     tracks, gallery, detections = step(scenes[0], previous, buffer, gallery, frame, time)
-    indices, reported = _reported(tracks, len(detections))
-    claims = indices[2 * len(reported) :]
+    for index in range(len(gallery)):
+        for axis in range(gallery.shape[1]):
+            new_gallery[index, axis] = gallery[index, axis]
+    count = _list_reported(tracks, indices, reported)
     for row in range(len(detections)):
-        claims[row] = -detections[row].reason
-    for place in range(len(reported)):
-        row = tracks[indices[len(reported) + place]].detection
+        indices[2 * count + row] = -detections[row].reason
+    for place in range(count):
+        row = tracks[indices[count + place]].detection
         if row >= 0:
-            claims[row] = indices[place]
-    return len(tracks), gallery, indices, reported
+            indices[2 * count + row] = indices[place]
+    return len(tracks), count
 
 
 @kernel
-def predict_frame(scenes: Records, previous: Records, time: float) -> tuple[Records, Ints, Floats]:
-    scene, buffer = scenes[0], np.empty(len(previous), TRACK)
-    dt = time - scene.clock.time
-    tracks = buffer[: predict(scene, previous, buffer, dt)]
+def predict_frame(
+    scenes: Records, previous: Records, time: float, buffer: Records, indices: Ints, reported: Floats
+) -> tuple[int, int]:
+    dt = time - scenes[0].clock.time
+    tracks = buffer[: predict(scenes[0], previous, buffer, dt)]
     for index in range(len(tracks)):
         for extent in (tracks[index].x, tracks[index].y):
             extent.centre += dt * extent.carried
-    indices, reported = _reported(tracks, 0)
-    return tracks, indices, reported
+    return len(tracks), _list_reported(tracks, indices, reported)
 
 
-@kernel
-def _reported(tracks: Records, n_detections: int) -> tuple[Ints, Floats]:
-    """The reported tracks' ids and rows, with space for a claim per detection; and their boxes."""
-    count = 0
+@in_place_kernel
+def _list_reported(tracks: Records, indices: Ints, boxes: Floats) -> int:
+    """Write the reported tracks' ids, then their rows, and their boxes. Returns their number."""
+    count = place = 0
     for index in range(len(tracks)):
         count += tracks[index].reported
-    indices, place = np.empty(2 * count + n_detections, np.int64), 0
     for index in range(len(tracks)):
         if tracks[index].reported:
             indices[place], indices[count + place] = tracks[index].life.id, index
+            store_box(boxes, place, track_box(tracks[index]))
             place += 1
-    return indices, boxes_of(tracks, indices[count : 2 * count])
+    return count

@@ -12,6 +12,7 @@ from mot_assoc.lifecycle.life import NO_ID
 from mot_assoc.lifecycle.storage import with_fields
 from mot_assoc.tracking.model import DEFAULTS, RANGES
 from mot_assoc.tracking.records import TRACK
+from mot_assoc.tracking.scores import SAMPLE_SIZE
 
 # Each constant's successor, and its own default. No name of format 1 is in use today.
 _SUCCESSORS = {
@@ -84,7 +85,8 @@ def current_records(old_scene: Records, old_tracks: Records, scene: Records) -> 
         ("camera", old_scene["camera"]),
         ("scores", old_scene["scores"]),
     ):
-        with_fields(scene[part], old_part)
+        with_fields(scene[part], old_part, but=("sample",))
+    scene["scores"]["sample"] = old_scene["scores"]["sample"][:, :SAMPLE_SIZE]
     bands = with_fields(scene["scores"]["bands"], old_scene["scores"])
     bands["matched"], scene["scores"]["usual_count"] = bands["steady"], old_scene["scores"]["n_usable"]
 

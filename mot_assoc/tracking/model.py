@@ -47,7 +47,7 @@ RANGES: dict[str, tuple[float, float]] = {
     "pair_quality": (0, 2),  # per unit of the detection's quality
     "pair_rank": (0, 28),  # against a change of rank, where ranks are steady
     "pair_miss": (-3, 7),  # against a lost track
-    "pair_slow": (0, 6),  # per log of the time between frames
+    "pair_crowd": (0, 4),  # per log of the number of objects
     "pair_births": (0, 4),  # per log of the rate at which objects arrive
     # The offline pass
     "hindsight_seconds": (0.05, 5),  # over which evidence is averaged, both ways

@@ -19,10 +19,12 @@ class Tracks(Report):
     boxes: Floats
     """The filtered boxes: x1, y1, x2, y2."""
 
-    def __init__(self, records: Records, indices: Ints, boxes: Floats, timestamp: float) -> None:
+    def __init__(
+        self, records: Records, indices: Ints, n_inputs: int, boxes: Floats, timestamp: float
+    ) -> None:
         # Calling the base class would cost a twentieth of a small frame's time.
         self._records, self._indices, self._count = records, indices, len(boxes)
-        self.boxes, self.timestamp = boxes, timestamp
+        self._n_inputs, self.boxes, self.timestamp = n_inputs, boxes, timestamp
 
     @property
     def velocities(self) -> Floats:

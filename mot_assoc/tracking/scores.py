@@ -16,7 +16,7 @@ from mot_assoc.lifecycle.report import UNCONFIRMED
 AUTO, PROBABILITY, RANK = range(3)
 SCORE_SCALES = {"auto": AUTO, "probability": PROBABILITY, "rank": RANK}
 
-SAMPLE_SIZE, SAMPLED_PER_FRAME, N_BANDS = 128, 2, 12
+SAMPLE_SIZE, SAMPLED_PER_FRAME, N_BANDS = 64, 1, 12
 BAND_MEMORY = 500.0  # detections
 # Each band starts as if it had seen this many usual detections.
 PRIOR_WEIGHT = 2.0

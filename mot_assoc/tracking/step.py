@@ -30,7 +30,7 @@ from mot_assoc.tracking.camera import apply_affine, follow_camera
 from mot_assoc.tracking.costs import build_problem, callers_problem, find_candidates, fit, tally_changes
 from mot_assoc.tracking.detections import read_detections
 from mot_assoc.tracking.filtering import predict_box, start_box, update_box
-from mot_assoc.tracking.leaps import claim_ids, judge_leap, redeem_claim
+from mot_assoc.tracking.leaps import NAMELESS, claim_ids, judge_leap, redeem_claim
 from mot_assoc.tracking.noise import learn_noise
 from mot_assoc.tracking.occlusion import measure_occlusion, note_duplicate
 from mot_assoc.tracking.records import DETECTION, Frame
@@ -238,13 +238,16 @@ def _confirm_tracks(scene: Record, tracks: Records, gallery: Floats) -> None:
         track, life = tracks[index], tracks[index].life
         if track.detection < 0:
             continue
-        is_waiting = (track.claim != NO_ID) & (life.hits == 1)
+        is_waiting = (track.claim > NAMELESS) & (life.hits == 1)
         track.reported = (life.existence > REPORTED_ABOVE) & (not is_waiting)
         if track.reported and life.id == NO_ID:
             came_later = life.first_seen > scene.clock.start  # the first crowd is neither born nor back
             if not (
                 came_later
-                and (recover(scene.similarities, gallery, tracks, track) or redeem_claim(tracks, track))
+                and (
+                    recover(scene.similarities, gallery, tracks, track, scene.rules.max_distance)
+                    or redeem_claim(tracks, track)
+                )
             ):
                 scene.last_id = confirm(life, scene.last_id)
                 n_born += came_later

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mot_assoc.arrays import Floats, as_floats, as_rows, as_vector
+from mot_assoc.arrays import Floats, Ints, Records, as_floats, as_rows, as_vector
 from mot_assoc.assignment.padding import MAX_PADDED_SIZE
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike
@@ -20,7 +20,7 @@ from mot_assoc.tracking.scene import SCENE, new_scene
 from mot_assoc.tracking.settings import Settings
 
 LONG_STEP = 150  # frame periods
-_TRACK_BYTES = np.dtype((np.void, TRACK.itemsize))
+_TRACK_BYTES, _INT = np.dtype((np.void, TRACK.itemsize)), np.dtype(np.int64)
 
 
 class Tracker:
@@ -89,29 +89,38 @@ class Tracker:
         size = len(self._tracks) + count
         # Only so large a step can be refused halfway, and then the scene must be as it was.
         scene = self._scene if size <= MAX_PADDED_SIZE else self._scene.copy()
-        # NumPy, unlike numba, gets huge pages for a crowd. It is five times faster at bytes than at records.
-        buffer = np.frombuffer(np.empty(size, _TRACK_BYTES), TRACK)
-        n_tracks, self._gallery, indices, reported = update_frame(
+        buffer, indices, reported = _outputs(size, count)
+        gallery, vectors = self._gallery, NO_MATRIX
+        if embeddings is not None or gallery is not NO_MATRIX:
+            vectors = NO_MATRIX if embeddings is None else self._checked_embeddings(embeddings, count)
+            width = max(gallery.shape[1], vectors.shape[1])
+            gallery = np.zeros((size, width)) if width else NO_MATRIX
+        n_tracks, n_reported = update_frame(
             scene,
             self._tracks,
-            buffer,
             self._gallery,
             time,
             boxes,
             NO_VECTOR if scores is None else as_vector(scores, "scores", count),
             NO_LABELS if classes is None else self._classes.labels_and_groups(classes, count),
-            NO_MATRIX if embeddings is None else self._checked_embeddings(embeddings, count),
+            vectors,
             NO_MATRIX if camera_motion is None else checked_affine(camera_motion),
             NO_MATRIX if pair_costs is None else self._checked_pair_costs(pair_costs, boxes),
+            buffer,
+            gallery,
+            indices,
+            reported,
         )
-        self._scene, self._tracks, self._time = scene, buffer[:n_tracks], time
-        self._long_steps = long_steps
-        return Tracks(self._tracks, indices, reported, time)
+        self._scene, self._tracks, self._gallery = scene, buffer[:n_tracks], gallery
+        self._time, self._long_steps = time, long_steps
+        return Tracks(self._tracks, indices, count, reported[:n_reported], time)
 
     def predict(self, timestamp: Any = None) -> Tracks:
         """Where the reported tracks will be, by default at the next frame. It changes nothing."""
         time = self._checked_time(timestamp)
-        return Tracks(*predict_frame(self._scene, self._tracks, time), time)
+        buffer, indices, reported = _outputs(len(self._tracks), 0)
+        n_tracks, n_reported = predict_frame(self._scene, self._tracks, time, buffer, indices, reported)
+        return Tracks(buffer[:n_tracks], indices, 0, reported[:n_reported], time)
 
     def warmup(self) -> Self:
         """Compile, or load, all code now, so that no live frame waits for it. It changes nothing."""
@@ -202,6 +211,12 @@ class Tracker:
         if len(invalid):
             raise InputError(f"pair_costs is NaN or -inf at row {invalid[0, 0]}, column {invalid[0, 1]}")
         return costs
+
+
+def _outputs(n_tracks: int, n_detections: int) -> tuple[Records, Ints, Floats]:
+    """Space for tracks, their indices and their boxes. NumPy is ten times faster at bytes than at records."""
+    buffer: Records = np.ndarray(n_tracks, TRACK, np.empty(n_tracks, _TRACK_BYTES))
+    return buffer, np.empty(2 * n_tracks + n_detections, _INT), np.empty((n_tracks, 4))
 
 
 def checked_affine(transform: ArrayLike) -> Floats:
