@@ -24,6 +24,9 @@ SETS = {
     "MOT20-01": "MOT20/train",
     **{name: f"wide/{name}" for name in ("bees", "mixed", "salmon", "dashcam")},
 }
+# The HOTA that the defaults must keep, and what hindsight must add to it.
+FLOORS = dict(zip(SETS, (51.2, 70.4, 55.5, 44.5, 58, 77, 88, 54.5, 55), strict=True))
+OFFLINE_GAINS = {"MOT17": 2.0}
 
 
 def load_set(data: Path, name: str) -> Group:

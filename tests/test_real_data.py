@@ -1,25 +1,12 @@
 import numpy as np
 import pytest
 import trackeval_oracle
-from public_sets import load_clips
+from public_sets import FLOORS, OFFLINE_GAINS, SETS, load_clips
 
 from mot_assoc import Settings
 from mot_assoc.pipeline.fitting import Group
 from mot_assoc.pipeline.run import track
 from mot_assoc.tracking.replay import replay
-
-# The HOTA that the defaults must keep.
-FLOORS = {
-    "MOT17/train": 51.2,
-    "MOT17-YOLOX/val": 70.4,
-    "DanceTrack/val": 55.5,
-    "MOT15/train": 44.5,
-    "MOT20/train": 58,
-    "wide/bees": 77,
-    "wide/mixed": 88,
-    "wide/salmon": 54.5,
-    "wide/dashcam": 55,
-}
 
 
 def scored(clips, **settings):
@@ -33,9 +20,9 @@ def yolox(real_data):
 
 @pytest.mark.parametrize("split", FLOORS)
 def test_scores_hold_and_equal_trackeval(real_data, tmp_path, split):
-    scores = track(real_data / split, tmp_path).scores
+    scores = track(real_data / SETS[split], tmp_path).scores
     assert 100 * scores.combined["HOTA"] >= FLOORS[split]
-    reference = trackeval_oracle.score_folders(real_data / split, tmp_path, scores.protocol)
+    reference = trackeval_oracle.score_folders(real_data / SETS[split], tmp_path, scores.protocol)
     assert trackeval_oracle.differences(scores.as_dict(), reference) == []
 
 
@@ -44,10 +31,10 @@ def test_munkres_gives_the_same_scores(real_data, tmp_path):
     assert runs[1].scores.combined["HOTA"] == pytest.approx(runs[0].scores.combined["HOTA"], abs=1e-3)
 
 
-@pytest.mark.parametrize(("split", "gain"), [(split, 0.02 * (split == "MOT17/train")) for split in FLOORS])
-def test_offline_beats_online(real_data, tmp_path, split, gain):
-    online, offline = (track(real_data / split, tmp_path, offline=flag).scores for flag in (False, True))
-    assert offline.combined["HOTA"] >= online.combined["HOTA"] + gain
+@pytest.mark.parametrize("split", SETS)
+def test_offline_beats_online(real_data, tmp_path, split):
+    online, offline = (track(real_data / SETS[split], tmp_path, offline=flag).scores for flag in (False, True))
+    assert offline.combined["HOTA"] >= online.combined["HOTA"] + OFFLINE_GAINS.get(split, 0) / 100
 
 
 def test_x_and_y_count_alike(real_data):

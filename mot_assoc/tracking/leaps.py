@@ -16,10 +16,10 @@ from mot_assoc.lifecycle.classes import groups_agree
 from mot_assoc.lifecycle.life import NO_ID, REMOVED, take_over
 from mot_assoc.tracking.boxes import square, track_area, track_box
 
-LONGEST_LEAP = 12.0  # box sizes
+SHORTEST_LEAP, LONGEST_LEAP = 0.4, 12.0  # box sizes
 MOST_SIZE_CHANGE = 0.8  # of width and height together, as a share
 MOST_MISFIT = 0.35  # of the leap's length
-MOST_HIDDEN = 0.5  # a track that was more covered than this is just behind something
+MOST_OVERLAP = 0.1  # with other objects, at either end. In a crowd, a leap is never the only explanation
 NAMELESS = 0  # the claim to a track that had no id yet
 
 
@@ -35,7 +35,7 @@ def claim_ids(scene: Record, tracks: Records, detections: Records, n_old: int) -
             | (track.claim != NO_ID)
             | ((track.life.hits == 1) & (track.peak_quality > 0.0))
         )
-        n_lost += (track.life.misses == 1) & is_credible & (track.hidden < MOST_HIDDEN)
+        n_lost += (track.life.misses == 1) & is_credible & (track.hidden < MOST_OVERLAP)
     if n_lost == 0:
         return
     windows: Floats = np.empty((len(tracks) - n_old, 4), np.float64)
@@ -45,7 +45,8 @@ def claim_ids(scene: Record, tracks: Records, detections: Records, n_old: int) -
     for place in range(len(windows)):
         track = tracks[n_old + place]
         x, y, reach = track.x.centre, track.y.centre, _reach(scene, track)
-        is_confident = detections[track.detection].evidence > 0.0
+        detection = detections[track.detection]
+        is_confident = (detection.evidence > 0.0) & (detection.crowding < MOST_OVERLAP)
         store_box(windows, place, (x - reach, y - reach, x + reach, y + reach) if is_confident else NOWHERE)
     starts, near = overlapping_boxes(windows, boxes)
     for place in range(len(windows)):
@@ -57,7 +58,7 @@ def claim_ids(scene: Record, tracks: Records, detections: Records, n_old: int) -
             change = abs(origin.x.size / track.x.size - 1.0) + abs(origin.y.size / track.y.size - 1.0)
             if (distance < least) & (change < MOST_SIZE_CHANGE) & groups_agree(origin.group, track.group):
                 best, least = lost[near[pair]], distance
-        if best >= 0:
+        if best >= 0 and least > square(SHORTEST_LEAP) * track_area(track):
             _claim(track, tracks[best], max(scene.clock.dt, scene.rules.frame_period), least)
 
 
