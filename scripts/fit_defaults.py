@@ -121,10 +121,16 @@ def whole_merit(model: dict[str, float], offline: bool) -> float:
     """The mean HOTA of the whole sets, less what any lacks of its aim."""
     total = 0.0
     for name, (examples, aim) in whole_sets.items():
-        scores = {key: track_and_score(each, {"model": model}, offline, key) for key, each in examples.items()}
+        scores = {
+            key: track_and_score(each, {"model": model}, offline, key) for key, each in examples.items()
+        }
         hota = 100 * combine(scores).combined["HOTA"]
-        total += (DRAWS[name][0] * hota - SHORTFALL_COST * max(aim - hota, 0)) / sum(DRAWS[each][0] for each in whole_sets)
-    return total - (0 if offline else FAULT_COST / 2 * sum(min(each.faults(model), 3) for each in scenes[::2]))
+        total += (DRAWS[name][0] * hota - SHORTFALL_COST * max(aim - hota, 0)) / sum(
+            DRAWS[each][0] for each in whole_sets
+        )
+    return total - (
+        0 if offline else FAULT_COST / 2 * sum(min(each.faults(model), 3) for each in scenes[::2])
+    )
 
 
 def polish(model: dict[str, float], rounds: int, offline: bool) -> dict[str, float]:
@@ -133,7 +139,10 @@ def polish(model: dict[str, float], rounds: int, offline: bool) -> dict[str, flo
     names = [name for name in RANGES if is_offline(name) == offline]
     with multiprocessing.get_context("fork").Pool() as workers:
         for _ in range(rounds):
-            steps = [{name: moved(name, model[name], rng.normal(0, 0.1)) for name in rng.choice(names, 3).tolist()} for _ in range(4)]
+            steps = [
+                {name: moved(name, model[name], rng.normal(0, 0.1)) for name in rng.choice(names, 3).tolist()}
+                for _ in range(4)
+            ]
             merits = workers.starmap(whole_merit, [(model | each, offline) for each in steps])
             if max(merits) > best:
                 model, best = model | steps[np.argmax(merits)], max(merits)
@@ -141,7 +150,14 @@ def polish(model: dict[str, float], rounds: int, offline: bool) -> dict[str, flo
 
 
 def main(
-    data: Path, generations: int, reach: float, rounds: int, offline: bool, afresh: bool, leave_out: list[str], write: bool
+    data: Path,
+    generations: int,
+    reach: float,
+    rounds: int,
+    offline: bool,
+    afresh: bool,
+    leave_out: list[str],
+    write: bool,
 ) -> None:
     load_pools(data, leave_out)
     start = dict(DEFAULTS)
@@ -150,7 +166,9 @@ def main(
     model = fit(start, generations, reach, offline) if generations else start
     for name in SETS if rounds else ():
         group = load_set(data, name)  # offline must not fall below online
-        aim = 100 * group.scores({}).combined["HOTA"] + OFFLINE_GAINS.get(name, 0) if offline else FLOORS[name]
+        aim = (
+            100 * group.scores({}).combined["HOTA"] + OFFLINE_GAINS.get(name, 0) if offline else FLOORS[name]
+        )
         whole_sets[name] = group.examples, aim + MARGIN
     model = polish(model, rounds, offline) if rounds else model
     print("HOTA / MOTA / IDF1 / switches" + ", offline" * offline)

@@ -33,7 +33,9 @@ def test_munkres_gives_the_same_scores(real_data, tmp_path):
 
 @pytest.mark.parametrize("split", SETS)
 def test_offline_beats_online(real_data, tmp_path, split):
-    online, offline = (track(real_data / SETS[split], tmp_path, offline=flag).scores for flag in (False, True))
+    online, offline = (
+        track(real_data / SETS[split], tmp_path, offline=flag).scores for flag in (False, True)
+    )
     assert offline.combined["HOTA"] >= online.combined["HOTA"] + OFFLINE_GAINS.get(split, 0) / 100
 
 

@@ -24,7 +24,7 @@ from mot_assoc.tracking.records import Candidates, Frame
 SEARCH_DEVIATIONS = 2.0
 MOST_SEARCH_SIZES = 1.5  # for a lost track
 DEGREES_OF_FREEDOM, FARTHEST = 5.0, 500.0  # the gate, as a squared Mahalanobis distance
-USUAL_SPREAD, USUAL_CROWD, USUAL_FRAME_RATE = 0.1, 10.0, 30.0  # where the terms of the odds are 0
+USUAL_SPREAD, USUAL_FRAME_RATE = 0.1, 30.0  # where the terms of the odds are 0
 LEAST_CHANCE, SURE = 0.02, 0.9
 CHANGE_MEMORY, CHANGE_WEIGHT = 2000.0, 20.0  # hits
 USUAL_RANK_CHANGE, CHANCE_RANK_CHANGE = 0.15, 0.3
@@ -80,12 +80,9 @@ def build_problem(
     rank_change = estimate(presence.rank_change, USUAL_RANK_CHANGE, CHANGE_WEIGHT)
     rank_weight = model.pair_rank * max(1.0 - rank_change / CHANCE_RANK_CHANGE, 0.0)
     label_odds = -math.log(estimate(presence.label_change, USUAL_LABEL_CHANGE, CHANGE_WEIGHT) + 0.01)
-    # Where objects are many and arrive often, or frames are few, a stray detection is less likely someone lost.
+    # Where objects arrive often, or frames are few, a stray detection is less likely someone lost.
     against_lost = model.pair_miss + model.pair_births * math.log(birth_rate(presence) / USUAL_BIRTH_RATE)
     against_lost += math.log(max(scene.clock.dt * scene.rules.tempo * USUAL_FRAME_RATE, 1.0))
-    against_lost += model.pair_crowd * math.log(
-        min(estimate(presence.crowd, 1.0, 1.0), USUAL_CROWD) / USUAL_CROWD
-    )
     for index in range(len(tracks)):
         track, starts[index] = tracks[index], count
         if candidates.starts[index] == candidates.starts[index + 1]:

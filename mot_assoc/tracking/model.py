@@ -21,6 +21,7 @@ RANGES: dict[str, tuple[float, float]] = {
     # The quality of a score
     "face_value": (3, 22),  # per unit of a score from 0 to 1
     "face_even": (0.1, 0.7),  # the score at which that is 0
+    "face_share": (0, 0.8),  # how far it, and not its rank, places it among the others
     "ranked_value": (0, 11),  # in place of the face value, on other scales
     "band_rank": (-5, 7),  # per unit of rank
     "band_steady": (0, 5),  # for ranks that usually continue a track
@@ -45,9 +46,8 @@ RANGES: dict[str, tuple[float, float]] = {
     "pair_existence": (0, 5),  # per log of its existence
     "pair_tentative": (0, 7),  # the same, for a track without an id
     "pair_quality": (0, 2),  # per unit of the detection's quality
-    "pair_rank": (0, 28),  # against a change of rank, where ranks are steady
+    "pair_rank": (0, 36),  # against a change of rank, where ranks are steady
     "pair_miss": (-3, 7),  # against a lost track
-    "pair_crowd": (0, 4),  # per log of the number of objects
     "pair_births": (0, 4),  # per log of the rate at which objects arrive
     # The offline pass
     "hindsight_seconds": (0.05, 5),  # over which evidence is averaged, both ways

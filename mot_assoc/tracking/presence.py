@@ -22,7 +22,6 @@ USUAL_RETURN = 0.4  # over the length of the gap
 DETECTION_WEIGHT, DETECTION_MEMORY = 10.0, 2000.0  # chances
 HIDDEN_MISS = 0.4  # the share of its chance that a covered object loses
 USUAL_BIRTH_RATE, BIRTH_WEIGHT, BIRTH_MEMORY = 0.15, 10.0, 5000.0  # per second of tracking one object
-CROWD_MEMORY = 100.0  # frames
 LEAST_DEPARTURES = 0.05  # a second
 WEAK_SCORE = 0.3  # a box that never scores more is never reported
 PEAK_SHARE = 0.8  # how far a track is judged by its best detection, and not by the latest
@@ -37,7 +36,6 @@ PRESENCE = np.dtype(
     [
         ("sightings", RATE, (N_GAPS,)),  # hits, over the chances for one
         ("births", RATE),  # new ids, over the seconds for which objects were tracked
-        ("crowd", RATE),  # objects in a frame that has any
         *record_fields(RATE, "rank_change label_change"),  # from one hit to the next
     ]
 )
@@ -88,7 +86,6 @@ def departure_rate(scene: Record) -> float:
 
 @in_place_kernel
 def count_births(scene: Record, n_born: int, n_seen: int) -> None:
-    tally(scene.presence.crowd, n_seen, n_seen > 0, CROWD_MEMORY)
     tally(scene.presence.births, n_born, n_seen * min(scene.clock.dt * scene.rules.tempo, 1.0), BIRTH_MEMORY)
 
 

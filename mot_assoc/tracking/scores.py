@@ -54,6 +54,8 @@ def judge_scores(scores: Record, model: Record, detections: Records) -> None:
         detection = detections[row]
         if detection.reason == UNCONFIRMED:
             detection.rank = _rank(scores, detection.score)
+            if are_probabilities(scores):  # or the best of much junk would share a band with real objects
+                detection.rank += model.face_share * (min(max(detection.score, 0.0), 0.999) - detection.rank)
             band = scores.bands[int(detection.rank * N_BANDS)]
             detection.quality = band.quality + _face_value(scores, model, detection.score)
             detection.noise, detection.clutter = band.noise, band.clutter
