@@ -4,54 +4,36 @@ python scripts/ablate.py DATA
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from public_sets import SETS, figures, load_set
 
-from mot_assoc.pipeline.fitting import Group, merit
 from mot_assoc.tracking.model import RANGES
 
-PARTS: dict[str, list[str]] = {
-    "Learned score quality": [name for name in RANGES if name.startswith("quality_")],
-    "Learned noise": ["learn_rate"],
-    "Noise by score quality": ["noise_by_quality"],
-    "Camera shift from detections": ["camera_gain"],
-    "Overlap in the cost": ["match_overlap"],
-    "Score in the cost": ["match_quality", "match_rank_change"],
-    "Track standing in the cost": ["match_confirmed", "match_evidence"],
-    "Exposure, image edge and birth rate": ["match_exposure", "match_outside", "match_births"],
-    "Duplicates": ["hit_crowding", "quality_crowding"],
-    "Who hides whom, in reporting": ["show_hidden"],
+PARTS: dict[str, dict[str, Any]] = {
+    "Scores at face value": {"score_scale": "rank"},
+    "Learned score quality": {"model": {name: 0.0 for name in RANGES if name.startswith("band_")}},
+    "Predicted boxes": {"report_predicted": False},
+    "The image size": {"image_size": None},
+    "Camera motion from detections": {"camera": "fixed"},
+    "Scores in the cost": {"model": {"pair_quality": 0.0, "pair_rank": 0.0}},
+    "The learned rate of arrivals": {"model": {"pair_births": 0.0, "departures": 0.0}},
 }
 
 
-def with_settings(group: Group, **changes: Any) -> Group:
-    examples = {
-        key: replace(each, settings=replace(each.settings, **changes)) for key, each in group.examples.items()
-    }
-    return replace(group, examples=examples)
-
-
 def main(data: Path) -> None:
-    groups = [load_set(data, name) for name in SETS]
-    print(
-        "HOTA / MOTA / IDF1 / switches\n\n| |",
-        " | ".join(SETS),
-        "| Merit |\n|---" + "|---" * len(SETS) + "|---|",
-    )
-
-    def row(title: str, scored: list[Group], model: dict[str, float], offline: bool = False) -> None:
-        cells = " | ".join(figures(group.scores(model, offline)) for group in scored)
-        print(f"| {title} | {cells} | {merit(scored, model, offline):.2f} |", flush=True)
-
-    row("Defaults", groups, {})
-    row("No predicted boxes", [with_settings(group, report_predicted=False) for group in groups], {})
-    row("No image size", [with_settings(group, image_size=None) for group in groups], {})
-    row("Offline", groups, {}, offline=True)
-    for part, names in PARTS.items():
-        row(f"Without: {part.lower()}", groups, dict.fromkeys(names, 0.0))
+    groups = {name: load_set(data, name) for name in SETS}
+    print("| Set | Online | Offline |\n|---|---|---|")
+    for name, group in groups.items():
+        print(f"| {name} | {figures(group.scores({}))} | {figures(group.scores({}, offline=True))} |")
+    print("\n| HOTA without |", " | ".join(SETS), "|\n|---" + "|---" * len(SETS) + "|")
+    for part, changes in PARTS.items():
+        losses = [
+            group.scores(changes).combined["HOTA"] - group.scores({}).combined["HOTA"]
+            for group in groups.values()
+        ]
+        print(f"| {part} |", " | ".join(f"{100 * each:+.1f}" for each in losses), "|", flush=True)
 
 
 if __name__ == "__main__":
