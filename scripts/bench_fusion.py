@@ -17,7 +17,6 @@ import pandas as pd
 
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.fusion import (
-    ConstantVelocity,
     FusionTracker,
     Motion,
     PointSensor,
@@ -59,15 +58,9 @@ def fresh_reports(rows: pd.DataFrame) -> Iterator[tuple[float, pd.DataFrame]]:
         yield float(now), fresh[fresh["time"] == now].sort_values("lastposupdate")
 
 
-def track_aircraft(rows: pd.DataFrame) -> Iterator[Output]:
-    # Each report is a scan of its own, which says nothing of the other aircraft.
-    tracker = FusionTracker(
-        {"adsb": PointSensor((AIRCRAFT_NOISE,) * 2, detection_probability=0.0)},
-        motion=ConstantVelocity(velocity_drift=AIRCRAFT_DRIFT, initial_speed_std=AIRCRAFT_SPEED),
-        min_hits=1,
-        max_lost_seconds=AIRCRAFT_LOST,
-        max_delay_seconds=20,
-    )
+def track_aircraft(rows: pd.DataFrame, noise: float = AIRCRAFT_NOISE, **settings: Any) -> Iterator[Output]:
+    """Each report is a scan of its own. Some are listed up to 20 s late."""
+    tracker = FusionTracker({"adsb": PointSensor((noise, noise))}, **{"max_delay_seconds": 20} | settings)
     for now, reports in fresh_reports(rows):
         for stamp, group in reports.groupby("lastposupdate"):
             tracker.update("adsb", group[["x", "y"]].to_numpy(), timestamp=stamp)
@@ -86,7 +79,7 @@ def aircraft_idf1(rows: pd.DataFrame, outputs: Iterable[Output], listed: bool = 
         if listed:
             then = np.column_stack([ids, now - ages, positions - ages[:, None] * velocities])
             latest.update(zip(ids, then, strict=True))
-            known = np.array(list(latest.values()))
+            known = np.reshape(list(latest.values()), (-1, 4))
             shown = known[(np.abs(known[:, 1:2] - truth["lastposupdate"].to_numpy()) < 1e-4).any(axis=1)]
             ids, positions = shown[:, 0].astype(int), shown[:, 2:]
         distances = np.linalg.norm(truth[["x", "y"]].to_numpy()[:, None] - positions, axis=2)

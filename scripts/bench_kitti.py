@@ -12,8 +12,9 @@ import numpy as np
 from mot_assoc import Tracker, evaluate
 from mot_assoc.arrays import Floats
 from mot_assoc.formats import kitti
+from mot_assoc.formats.kitti_rig import USUAL_IMAGE_SIZE
 from mot_assoc.pipeline.kitti import fuse_kitti
-from mot_assoc.pipeline.kitti_drive import FRAME_RATE, IMAGE_SIZE
+from mot_assoc.pipeline.kitti_drive import FRAME_RATE
 from mot_assoc.pipeline.workers import raise_failures
 
 Step = Callable[[Floats, Floats], Floats]  # boxes and scores in; rows of id and box out
@@ -27,7 +28,7 @@ def fuse(root: Path, name: str, out: Path, inputs: str) -> None:
 
 
 def our_tracker() -> Step:
-    tracker = Tracker(FRAME_RATE, image_size=IMAGE_SIZE)
+    tracker = Tracker(FRAME_RATE, image_size=USUAL_IMAGE_SIZE)
 
     def step(boxes: Floats, scores: Floats) -> Floats:
         tracks = tracker.update(boxes, scores)

@@ -2,7 +2,7 @@
 
 python scripts/fit_defaults.py DATA --afresh --generations 200 --polish 130 --write    # the online tracker
 python scripts/fit_defaults.py DATA --offline --generations 60 --polish 50 --write     # then the offline pass
-python scripts/fit_defaults.py DATA --reach 0.12 --leave-out DanceTrack bees           # fit the rest, score all
+python scripts/fit_defaults.py DATA --reach 0.12 --leave-out DanceTrack bees           # fit the rest
 
 --afresh starts in the middle of each range. So does --leave-out, as today's defaults have seen every set.
 Each generation of CMA-ES is scored on a new random draw of clips, so that none is fitted closely.

@@ -18,7 +18,9 @@ PERSON, CAR, TRUCK = 0, 2, 7
 
 @dataclass
 class Scene:
-    """Add objects with `add`; then `faults` is 0 if each has one id of its own, and false alarms have none."""
+    """Add objects with `add`; then `faults` is 0 if each has one id of its own, and false alarms have
+    none.
+    """
 
     seed: int = 0
     settings: Settings = field(default_factory=Settings)
@@ -26,7 +28,9 @@ class Scene:
     patience: dict[int, int] = field(default_factory=dict)
 
     def add(self, who, x, y, size=(40, 100), first=1, score=(0.8, 0.92), label=-1, cut=None, patience=0):
-        """`x` and `y` are the left and top in each frame. `patience` is how many boxes may go without an id."""
+        """`x` and `y` are the left and top in each frame. `patience` is how many boxes may go without an
+        id.
+        """
         rng = np.random.default_rng([self.seed, len(self.parts)])
         x, y = np.broadcast_arrays(x, y)
         boxes = np.column_stack([x, y, x + size[0], y + size[1]]) + rng.normal(0, 1, (len(x), 4))

@@ -59,7 +59,7 @@ def test_any_arrival_order_gives_the_same_states_and_keeps_ids(seed, spacing, de
     for tracks in results:
         ids, events = tracks.ids.tolist(), tracks.events
         living = (living | set(events.born.tolist())) - set(events.removed.tolist())
-        assert sorted(ids) == sorted(living)
+        assert set(ids) <= living == set(tracks.all_tracks.ids.tolist()) - {-1}
         if spacing > 1:
             for track_id, owner in zip(ids, np.rint(tracks.positions[:, 1] / spacing), strict=True):
                 assert owners.setdefault(track_id, owner) == owner

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -105,3 +106,40 @@ def test_bad_input_names_its_place_and_writes_nothing(fuse, change, cause, tmp_p
     tracks, messages = fuse(**change)
     assert tracks is None and cause in messages
     assert not (tmp_path / "out.csv").exists()
+
+
+def test_classes_are_one_whatever_their_case_and_some_are_unknown(fuse):
+    names = ["Car", "car", "-1", "nan", "CAR", ""]
+    tracks, _ = fuse(
+        "time,x,y,class\n" + "".join(f"{scan / 10},1,2,{name}\n" for scan, name in enumerate(names))
+    )
+    assert tracks[["id", "class"]].to_numpy().tolist() == [[1, "car"]] * 6
+
+
+@pytest.mark.parametrize("motion", [True, False])
+@pytest.mark.parametrize(
+    ("files", "column", "factor", "cause"),
+    [
+        (("lidar", "radar", "poses"), "time", 1000, "milliseconds"),
+        (("poses",), "yaw", 180 / np.pi, "degrees"),
+    ],
+)
+def test_wrong_units_name_the_likely_cause(command, tmp_path, files, column, factor, cause, motion):
+    simulate_rig(tmp_path, 4, 3.0 if motion else 15.0)
+    rig = tmp_path / "rig.toml"
+    rig.write_text(
+        rig.read_text() if motion else re.sub(r"\[motion\].*?(?=\[sensors)", "", rig.read_text(), flags=re.S)
+    )
+    for name in files:
+        table = pd.read_csv(tmp_path / f"{name}.csv")
+        table.assign(**{column: table[column] * factor}).to_csv(tmp_path / f"{name}.csv", index=False)
+    status, _, messages = command("fuse", "log", rig, "--out", tmp_path / "out.csv")
+    assert (status, cause in messages, (tmp_path / "out.csv").exists()) == (1, True, False)
+
+
+def test_it_says_when_most_measurements_join_no_track(fuse):
+    rng = np.random.default_rng(0)
+    rows = [f"{scan / 10},{x},{y}\n" for scan in range(50) for x, y in [(0, 0), *rng.uniform(0, 500, (5, 2))]]
+    tracks, messages = fuse("time,x,y\n" + "".join(rows), RIG.replace("min_hits = 1", ""))
+    assert tracks["id"].nunique() == 1
+    assert "of 300 measurements joined a track. Likely causes" in messages

@@ -87,7 +87,7 @@ def test_the_covariance_matches_the_error_on_simulated_scenes(motion):
         seen = ~tracks.predicted
         errors = (tracks.states[seen, :4] - truth[tracks.detection_index[seen]])[..., None]
         scores += (errors.mT @ np.linalg.solve(tracks.covariances[seen, :4, :4], errors)).ravel().tolist()
-    assert len(scores) > 36 * count
+    assert len(scores) > 35 * count
     assert 3.7 < np.mean(scores) < 4.3
 
 

@@ -11,6 +11,8 @@ from mot_assoc.formats.source import Source
 from mot_assoc.formats.table import Table, read_table
 
 EARTH_RADIUS = 6378137.0
+USUAL_IMAGE_SIZE = (1242, 375)
+_IMAGE_SIZES = {707.05: (1224, 370), 707.09: (1226, 370), 718.34: (1238, 374), 718.86: (1241, 376)}
 _MATRIX_WIDTH, _OXTS_WIDTH = 12, 30
 
 
@@ -23,6 +25,13 @@ class Calibration:
     def projection(self) -> Floats:
         """From an upright point to the pixels of the left colour camera."""
         return np.asarray(self._matrix(4, "P2")[:3] @ UPRIGHT_FROM_CAMERA.T)
+
+    def image_size(self) -> tuple[int, int]:
+        """No file of the tracking set gives it, but each day's rig has a focal length and a size of its
+        own.
+        """
+        focal_length = round(float(self._matrix(4, "P2")[0, 0]), 2)
+        return _IMAGE_SIZES.get(focal_length, USUAL_IMAGE_SIZE)
 
     def upright_from_imu(self) -> Floats:
         return np.asarray(

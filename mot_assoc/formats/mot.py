@@ -17,6 +17,7 @@ from mot_assoc.formats.writing import write_csv
 
 RESULT_DECIMALS = 4
 SUBMISSION_COLUMNS = 10
+UNKNOWN_CLASSES = ("", "-1", "nan", "none", "null")
 MAX_BOXES_PER_FRAME = 20_000
 
 FRAME, ID, LEFT, TOP, WIDTH, HEIGHT, SCORE, CLASS = range(8)
@@ -99,7 +100,7 @@ def _detected_classes(table: Table) -> tuple[Ints, Column]:
         return (values.astype(np.int64), none[1]) if is_class else none
     codes, labels = pd.factorize(values)
     keys = np.array([class_name(label) for label in labels], object)
-    merged, names = pd.factorize(np.where(np.isin(keys, ["", "-1", "nan", "none"]), None, keys))  # type: ignore[call-overload]
+    merged, names = pd.factorize(np.where(np.isin(keys, UNKNOWN_CLASSES), None, keys))  # type: ignore[call-overload]
     return merged[codes], names
 
 
@@ -140,7 +141,9 @@ def class_name(label: object) -> str:
 
 
 def write_results(path: PathLike, rows: Any, class_names: Column | None = None) -> None:
-    """Write rows of `frame, id, left, top, width, height, score[, class]` in the ten-column submission format."""
+    """Write rows of `frame, id, left, top, width, height, score[, class]` in the ten-column submission
+    format.
+    """
     values = as_floats(rows, "results")
     values = as_rows(values, "results", CLASS + 1 if values.shape[1:] == (CLASS + 1,) else CLASS)
     writable = np.abs(values) <= LARGEST_WRITTEN

@@ -7,10 +7,10 @@ from typing import Any
 from mot_assoc.checks import check_keys, read_toml
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike
-from mot_assoc.fusion.saving import SENSORS, build
+from mot_assoc.formats.mot import class_name
+from mot_assoc.fusion.saving import MOTIONS, SENSORS, build
 from mot_assoc.fusion.settings import FusionSettings
 from mot_assoc.fusion.tracker import FusionTracker
-from mot_assoc.motion.models import MOTIONS
 
 COLUMNS = {
     "point": ("x", "y", "z"),
@@ -48,14 +48,15 @@ def _rig(values: dict[str, Any], folder: Path) -> RigFile:
         logs[name] = _file(f"log of sensor {name!r}", log, folder), columns
     if not sensors:
         raise InputError("it names no sensor; add a table such as [sensors.lidar]")
-    motion = {"type": "constant_velocity"} | _table("motion", values.get("motion", {}))
+    motion = _table("motion", values.get("motion", {}))
+    motion.setdefault("type", "constant_velocity" if motion else "interacting")
     settings = _table("settings", values.get("settings", {}))
     check_keys("the settings", settings, FusionSettings.__dataclass_fields__)
     groups = settings.get("class_groups", [])
     if not (isinstance(groups, list) and all(isinstance(group, list) for group in groups)):
         raise InputError(f'class_groups must be lists of classes, like [["car", "van"]]; got {groups!r}')
-    classes = [str(name) for group in groups for name in group]
-    settings["class_groups"] = [[classes.index(str(name)) for name in group] for group in groups]
+    classes = [class_name(name) for group in groups for name in group]
+    settings["class_groups"] = [[classes.index(class_name(name)) for name in group] for group in groups]
     tracker = FusionTracker(sensors, motion=build("motion", motion, MOTIONS), **settings)
     poses = _file("poses", values["poses"], folder) if "poses" in values else None
     return RigFile(tracker, logs, poses, classes)

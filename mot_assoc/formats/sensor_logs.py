@@ -6,12 +6,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from mot_assoc.arrays import Bools, Floats
 from mot_assoc.errors import InputError
+from mot_assoc.formats.mot import UNKNOWN_CLASSES, class_name
 from mot_assoc.formats.source import Source
 from mot_assoc.formats.table import Column, Table, read_table
+from mot_assoc.fusion.sensors import MOST_RADIANS
 
+MOST_YAW_RATE = 0.8  # radians a second
 _NOT_FINITE = ("nan", "-nan", "inf", "-inf", "+inf")
 
 
@@ -48,7 +52,7 @@ def read_sensor_log(path: Path, names: Sequence[str]) -> SensorLog:
         table.require(valid, places[name], f"{name} must be a number, written like 1234.5")
         if name == "bearing":
             table.require(
-                ~(np.abs(values) > 2 * np.pi + 0.1) | np.isinf(values),
+                ~(np.abs(values) > MOST_RADIANS) | np.isinf(values),
                 places[name],
                 "bearing must be in radians",
             )
@@ -60,8 +64,10 @@ def read_sensor_log(path: Path, names: Sequence[str]) -> SensorLog:
         scores = measured("score")
         table.require(~((scores < 0) | (scores > 1)), places["score"], "score must be from 0 to 1")
     if "class" in places:
-        cells = table.columns[places["class"]].tolist()
-        classes = np.array([re.sub(r"^(\d+)\.0$", r"\1", str(cell)) for cell in cells], object)
+        codes, cells = pd.factorize(table.columns[places["class"]], use_na_sentinel=False)
+        classes = np.array(
+            ["" if (name := class_name(cell)) in UNKNOWN_CLASSES else name for cell in cells], object
+        )[codes]
     unused = [name for place, name in enumerate(table.header or ()) if name and place not in places.values()]
     return SensorLog(times, measurements, blank, scores, classes, unused)
 
@@ -75,8 +81,30 @@ def read_pose_log(path: Path) -> PoseLog:
     times, first, group = np.unique(values["time"], return_index=True, return_inverse=True)
     table.require((poses == poses[first[group]]).all(axis=1), places["time"], "this time has two poses")
     poses = np.asfortranarray(poses[first])  # interpolation would copy a strided column on every call
+    if _has_degrees(times, poses):
+        raise table.error(
+            int(np.abs(values["yaw"]).argmax()), "yaw must be in radians; these look like degrees"
+        )
     poses[:, 3] = np.unwrap(poses[:, 3])
     return PoseLog(path, times, poses)
+
+
+def _has_degrees(times: Floats, poses: Floats) -> bool:
+    """An unwrapped yaw may pass a full circle, but it starts within one, and no platform spins for long.
+
+    Smaller values give themselves away where the path turns by just as many degrees.
+    """
+    yaws, steps = poses[:, 3], np.diff(poses[:, :2], axis=0)
+    if len(times) < 5 or abs(yaws[0]) > MOST_RADIANS:
+        return bool(np.abs(yaws).max() > 2 * MOST_RADIANS or abs(yaws[0]) > MOST_RADIANS)
+    rates = np.abs(np.diff(np.unwrap(yaws))) / np.diff(times)
+    if np.abs(yaws).max() > MOST_RADIANS and np.median(rates) > MOST_YAW_RATE:
+        return True
+    is_moving = steps.any(axis=1)
+    courses, yaws = np.unwrap(np.arctan2(steps[is_moving, 1], steps[is_moving, 0])), yaws[1:][is_moving]
+    return bool(
+        len(yaws) > 4 and np.ptp(yaws) > 0.5 and np.std(courses - np.radians(yaws)) < 0.5 * np.std(courses)
+    )
 
 
 def _read_named(path: Path, needed: Sequence[str], optional: Sequence[str]) -> tuple[Table, dict[str, int]]:

@@ -6,6 +6,7 @@ from mot_assoc.fusion.result import FusionTracks
 from mot_assoc.fusion.sensors import Bodies, PointSensor, RadarSensor, Sensor
 from mot_assoc.fusion.settings import FusionSettings
 from mot_assoc.fusion.tracker import FusionTracker
+from mot_assoc.motion.interacting import InteractingModels
 from mot_assoc.motion.models import ConstantAcceleration, ConstantTurnRate, ConstantVelocity, Motion
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "FusionSettings",
     "FusionTracker",
     "FusionTracks",
+    "InteractingModels",
     "Motion",
     "PointSensor",
     "RadarSensor",

@@ -6,9 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mot_assoc.arrays import Bools, Floats, Ints, Record, Records
-from mot_assoc.fusion.records import TRACK
+from mot_assoc.fusion import habits as learned
+from mot_assoc.fusion import presence
+from mot_assoc.fusion.association import FIT, HIT, IN_DOUBT, RATIO
+from mot_assoc.fusion.records import GAP, NO_ORIGIN, VISIBLE
+from mot_assoc.fusion.shapes import predict_shape, start_shape, update_shape
 from mot_assoc.kernel import in_place_kernel, kernel
-from mot_assoc.lifecycle.existence import REPORTED_ABOVE, after_evidence
+from mot_assoc.lifecycle.existence import after_miss
 from mot_assoc.lifecycle.life import (
     BORN,
     NO_EVENT,
@@ -18,121 +22,199 @@ from mot_assoc.lifecycle.life import (
     confirm,
     record_hit,
     record_miss,
-    unseen_longer_than,
 )
 from mot_assoc.lifecycle.votes import NO_CLASS, cast_vote, start_vote
-from mot_assoc.motion.axis import predict_axis, start_axis, update_axis
 
-HIT_ODDS = 2.0
-MOST_SCORE_ODDS = 4.0
-PATIENCE = 3.0  # how far under its starting evidence an unconfirmed track may fall
-SIZE_WANDER, YAW_WANDER, YAW_ACCELERATION, YAW_RATE_VARIANCE = 0.003, 0.01, 0.1, 0.1
+LEARNED_ABOVE = 0.95  # the motion model learns from no track that is less sure
 
 
-class Circumstances(NamedTuple):
-    """A scan's facts and the tracker's rules. All are floats, which makes a tuple quick to pass."""
+class Moment(NamedTuple):
+    """A scan's facts. All are floats, which makes a tuple quick to pass."""
 
     time: float
     dt: float
-    miss_odds: float
-    min_hits: float
-    max_lost: float
-    max_unobserved: float
+    sensor: float
+    first_serial: float
+    last_id: float
 
 
 @kernel
-def keep_books(
+def open_books(
+    rules: Records,
+    habits: Records,
     previous: Records,
-    taken: Ints,
+    views: Floats,
+    intervals: Floats,
+    places: Floats,
     in_view: Bools,
+    measurements: Floats,
+    now: Moment,
+) -> None:
+    """Bring the tracks, their views and the sensor's habits to this scan, in place, before it is used."""
+    sensor = int(now.sensor)
+    learned.rate_gaps(habits[0])
+    learned.learn_extent(habits[0], measurements)
+    for index in range(len(previous)):
+        track = previous[index]
+        track.life.event, track.detection, track.chance = NO_EVENT, -1, 0.0
+        predict_shape(track, now.dt)
+        presence.age_track(rules[0], track, intervals, now.time, now.dt)
+        # Scans of one sensor at one time are parts of a whole, and a track is in one of them only.
+        in_view[index] &= (
+            habits[0].period > 0.0 or track.life.last_seen < now.time or not track.sensors >> sensor & 1
+        )
+        if in_view[index]:
+            others, track.last_in_view = track.sensors & ~(1 << sensor), now.time
+            track.chance = presence.detection_chance(
+                habits[0], track, views[index, sensor], places[index], others, intervals
+            )
+
+
+@kernel
+def close_books(
+    rules: Records,
+    habits: Records,
+    tracks: Records,
+    views: Floats,
+    places: Floats,
+    in_view: Bools,
+    outcomes: Floats,
+    taken: Ints,
+    births: Ints,
+    novelty: Floats,
+    measurements: Floats,
     scores: Floats,
     classes: Ints,
     shapes: Floats,
-    now: Circumstances,
-    numbers: tuple[int, int, int, int],
-) -> tuple[Records, int]:
-    """The new records, and the last id given. `taken` has each measurement's track; new tracks come last.
+    hits: Ints,
+    now: Moment,
+) -> int:
+    """Finish the scan in place, and return the last id given.
 
-    `numbers` are the count of new tracks, the sensor, the scan's first serial and the last id so far.
+    The last tracks are still blank: a copy of each that is in doubt, and one for each measurement in
+    `births`.
+    `hits` gets the number of hits of each real track that was seen, for the motion model to learn from.
     """
-    n_new, sensor, first_serial, last_id = numbers
-    tracks = np.empty(len(previous) + n_new, TRACK)
-    for index in range(len(previous)):
-        tracks[index] = previous[index]
-        tracks[index].life.event, tracks[index].detection = NO_EVENT, -1
-        predict_shape(tracks[index], now.dt)
-
-    first_odds = HIT_ODDS * (1.5 - now.min_hits)
+    sensor, n_old, last_id = int(now.sensor), len(in_view), int(now.last_id)
+    place = n_old
     for col in range(len(taken)):
-        if taken[col] < 0:
-            continue
-        track, odds = tracks[taken[col]], _score_odds(scores[col])
-        if taken[col] < len(previous):
+        if taken[col] >= 0 and outcomes[taken[col], IN_DOUBT]:
+            _copy_as_missed(tracks, views, taken[col], place, sensor, -1 - int(now.first_serial) - col)
+            place += 1
+    for index in range(n_old):
+        track, view = tracks[index], views[index, sensor]
+        if track.life.event != REMOVED and (in_view[index] or outcomes[index, HIT] > 0.0):
+            view[VISIBLE] = view[VISIBLE] if in_view[index] else 1.0
+            presence.weigh_scan(habits[0], track, view, outcomes[index, HIT], outcomes[index, RATIO])
+            if track.life.id != NO_ID and track.sensors & ~(1 << sensor):
+                presence.learn_coverage(habits[0], view, places[index], track.life.existence)
+
+    for col in range(len(taken)):
+        if taken[col] >= 0:
+            track, outcome = tracks[taken[col]], outcomes[taken[col]]
+            presence.learn_interval(habits[0], track, now.time, track.sensors >> sensor & 1)
+            track.life.existence = max(track.life.existence, outcome[FIT] * novelty[col])
             record_hit(track.life, now.time)
-            track.life.existence = after_evidence(track.life.existence, math.exp(HIT_ODDS + odds))
+            _take(habits[0], track, views[taken[col]], col, scores, classes, shapes, now)
+            track.detection, track.streak = col, track.streak - outcome[IN_DOUBT]
+    for col in births:
+        track = tracks[place]
+        _begin(track, views[place], measurements[col], novelty[col], col, now)
+        _take(habits[0], track, views[place], col, scores, classes, shapes, now)
+        if taken[col] < 0:
+            taken[col], track.detection = place, col
         else:
-            _begin(track, first_serial + col)
-            begin_life(track.life, now.time, after_evidence(0.5, math.exp(first_odds + odds)))
-        track.detection, track.sensors = col, track.sensors | 1 << sensor
-        track.score = scores[col] if scores[col] >= 0.0 else track.score
-        if len(classes) > 0:
-            cast_vote(track.vote, classes[col])
-            track.group = track.group if classes[len(taken) + col] == NO_CLASS else classes[len(taken) + col]
-        if len(shapes) > 0:
-            _update_shape(track, shapes[col])
+            track.detection, track.origin = -1, NO_ORIGIN
+        place += 1
 
     for index in range(len(tracks)):
-        track = tracks[index]
-        if track.detection < 0:
-            if in_view[index]:
-                record_miss(track.life)
-                track.life.existence = after_evidence(track.life.existence, math.exp(now.miss_odds))
-                least = after_evidence(0.5, math.exp(first_odds - PATIENCE))
-                if track.life.id == NO_ID and track.life.existence < least:
-                    track.life.event = REMOVED
-            if unseen_longer_than(
-                track.life, now.time, now.max_lost if in_view[index] else now.max_unobserved
-            ):
-                track.life.event = REMOVED
-        elif track.life.id == NO_ID and track.life.existence > REPORTED_ABOVE:
-            if track.promised == NO_ID:
-                last_id = confirm(track.life, last_id)
-            else:
-                track.life.id, track.life.event = track.promised, BORN
-    return tracks, last_id
+        track, life = tracks[index], tracks[index].life
+        is_seen = track.detection >= 0
+        mean_gap = (
+            (now.time - life.first_seen) / (life.hits - 1)
+            if life.hits > 1
+            else learned.usual_interval(habits[0])
+        )
+        wariness = learned.wariness(habits[0], mean_gap)
+        if not is_seen and life.event != REMOVED and index < n_old and in_view[index]:
+            record_miss(life)
+            track.streak = max(track.streak - track.chance, 0.0)
+        elif is_seen and life.id == NO_ID and presence.is_confirmed(rules[0], wariness, track):
+            last_id = _confirm(track, last_id)
+        if is_seen and life.id != NO_ID and not math.isnan(rules[0].min_hits):
+            life.existence = max(
+                life.existence, presence.SURE_BY_RULE * presence.is_confirmed(rules[0], wariness, track)
+            )
+        hits[index] = life.hits * (is_seen & (life.existence > LEARNED_ABOVE))
+    presence.settle_tracks(rules[0], tracks, in_view, now.time)
+    for index in range(len(tracks)):
+        if tracks[index].origin == sensor:
+            presence.credit_origin(habits[0], tracks[index])
+    return last_id
 
 
 @in_place_kernel
-def _score_odds(score: float) -> float:
-    if not score >= 0.0:
-        return 0.0
-    return min(max(math.log((score + 1e-9) / (1.0 - score + 1e-9)), -MOST_SCORE_ODDS), MOST_SCORE_ODDS)
+def _take(
+    habits: Record,
+    track: Record,
+    views: Floats,
+    col: int,
+    scores: Floats,
+    classes: Ints,
+    shapes: Floats,
+    now: Moment,
+) -> None:
+    sensor = int(now.sensor)
+    for other in range(len(views)):
+        views[other, GAP] = 0.0
+    views[sensor, VISIBLE] = 1.0
+    track.sensors, track.last_in_view = track.sensors | 1 << sensor, now.time
+    track.least = presence.least_existence(habits)
+    track.score = scores[col] if scores[col] >= 0.0 else track.score
+    track.streak = max(track.streak + 1.0 + 0.5 * math.log(presence.score_odds(scores[col])), -1.0)
+    if len(classes) > 0:
+        cast_vote(track.vote, classes[col])
+        track.group = classes[len(scores) + col] if classes[col] == track.vote.label else track.group
+    if len(shapes) > 0:
+        update_shape(track, shapes[col])
 
 
 @in_place_kernel
-def _begin(track: Record, serial: int) -> None:
-    track.serial, track.promised, track.sensors, track.group, track.score = serial, NO_ID, 0, NO_CLASS, np.nan
+def _copy_as_missed(
+    tracks: Records, views: Floats, source: int, place: int, sensor: int, serial: int
+) -> None:
+    tracks[place] = tracks[source]
+    for other in range(views.shape[1]):
+        views[place, other, GAP] = views[source, other, GAP] + (other == sensor)
+        views[place, other, VISIBLE] = views[source, other, VISIBLE]
+    track = tracks[place]
+    track.serial, track.promised, track.origin = serial, NO_ID, NO_ORIGIN
+    track.life.existence = after_miss(track.life.existence, track.chance)
+    record_miss(track.life)
+
+
+@in_place_kernel
+def _begin(
+    track: Record, views: Floats, measurement: Floats, existence: float, col: int, now: Moment
+) -> None:
+    begin_life(track.life, now.time, existence)
+    track.serial, track.promised, track.group, track.score = (
+        int(now.first_serial) + col,
+        NO_ID,
+        NO_CLASS,
+        np.nan,
+    )
+    track.origin = int(now.sensor)
+    track.origin_a, track.origin_b = measurement[0], measurement[1] if len(measurement) > 1 else 0.0
     start_vote(track.vote)
-    for axis in (track.length, track.width, track.height, track.yaw):
-        start_axis(axis, np.nan, 0.0, 0.0)
+    start_shape(track)
+    for sensor in range(len(views)):
+        views[sensor, VISIBLE] = np.nan
 
 
 @in_place_kernel
-def predict_shape(track: Record, dt: float) -> None:
-    for axis in (track.length, track.width, track.height):
-        predict_axis(axis, dt, SIZE_WANDER, 0.0)
-    predict_axis(track.yaw, dt, YAW_WANDER, YAW_ACCELERATION)
-
-
-@in_place_kernel
-def _update_shape(track: Record, shape: Floats) -> None:
-    """`shape` holds length, width, height and yaw, and then their variances."""
-    if math.isnan(track.yaw.value):
-        for column, axis in enumerate((track.length, track.width, track.height, track.yaw)):
-            start_axis(axis, shape[column], shape[4 + column], YAW_RATE_VARIANCE if column == 3 else 0.0)
-        return
-    for column, axis in enumerate((track.length, track.width, track.height)):
-        update_axis(axis, shape[column], shape[4 + column])
-    # A box turned by half a circle is the same box, so the residual is taken within a quarter.
-    turn = (shape[3] - track.yaw.value + 0.5 * math.pi) % math.pi - 0.5 * math.pi
-    update_axis(track.yaw, track.yaw.value + turn, shape[7])
+def _confirm(track: Record, last_id: int) -> int:
+    if track.promised == NO_ID:
+        return confirm(track.life, last_id)
+    track.life.id, track.life.event = track.promised, BORN
+    return last_id

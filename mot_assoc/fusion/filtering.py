@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from mot_assoc.arrays import Floats, Ints
-from mot_assoc.fusion.gating import Expectation
+from mot_assoc.arrays import Floats, Ints, Records
+from mot_assoc.fusion.gating import Expectation, Pairs
 from mot_assoc.fusion.poses import IDENTITY
 from mot_assoc.fusion.records import Scan
 from mot_assoc.fusion.rig import Rig
@@ -13,7 +13,8 @@ from mot_assoc.fusion.sensors import Bodies, Sensor
 from mot_assoc.motion.models import Estimates
 
 VAGUE = 1e3  # a new track's prior, in units of its measurement's noise
-UNMEASURED_HEIGHT_STD = 2.0
+UNMEASURED_HEIGHT_STD = 3000.0  # from the ground to an airliner
+YOUNG_HITS = 5
 _UNTURNED = IDENTITY[:3, :3]
 _NO_NOISES = np.empty((0, 0, 0))
 
@@ -37,13 +38,66 @@ def expect(sensor: Sensor, bodies: Bodies) -> Expectation:
     return Expectation(*(np.array(part, np.float64, order="C") for part in parts))
 
 
-def update(
-    rig: Rig, estimates: Estimates, expected: Expectation, rows: Ints, residuals: Floats, noises: Floats
+def _update_all(
+    rig: Rig, estimates: Estimates, expected: Expectation, residuals: Floats, noises: Floats
 ) -> None:
-    observed = residuals.shape[1]
+    rows = np.arange(len(residuals))
+    rig.motion.update(estimates, rows, residuals, *_model_at(expected, rows, noises))
+
+
+def weighted_update(
+    rig: Rig,
+    tracks: Records,
+    estimates: Estimates,
+    bodies: Bodies,
+    expected: Expectation,
+    pairs: Pairs,
+    shares: Floats,
+    scan: Scan,
+    velocity: Floats,
+) -> None:
+    """Correct the tracks in place. One with several possible measurements becomes the mean of the
+    outcomes.
+    """
+    used = shares.nonzero()[0]
+    rows, cols, residuals, shares = (
+        pairs.rows[used],
+        pairs.cols[used],
+        pairs.residuals.take(used, axis=0),
+        shares[used],
+    )
+    jacobians, noises = _model_at(expected, rows, scan.noises.take(cols, axis=0))
+    if rig.sensors[scan.sensor].iterations:
+        young = np.flatnonzero(tracks["life"]["hits"][rows] < YOUNG_HITS)
+        if len(young):
+            prior = Estimates(*(each[rows[young]] for each in estimates))
+            residuals[young], jacobians[young] = _relinearised(
+                rig, prior, bodies.shapes[rows[young]], scan, cols[young], velocity
+            )
+    unsure = (shares < 1.0).nonzero()[0]
+    if len(unsure) == 0:
+        rig.motion.update(estimates, rows, residuals, jacobians, noises)
+        return
+    sure = (shares == 1.0).nonzero()[0]
+    rig.motion.update(estimates, rows[sure], residuals[sure], jacobians[sure], noises[sure])
+    # x = sum of p x_j and P = sum of p (P_j + d d'), over the pairs and the miss
+    split, firsts = np.unique(rows[unsure], return_index=True)
+    missed = np.maximum(1.0 - np.add.reduceat(shares[unsure], firsts), 1e-12)
+    sources, weights = np.append(rows[unsure], split), np.append(shares[unsure], missed)
+    order = np.argsort(sources, kind="stable")
+    parts = Estimates(*(each.take(sources[order], axis=0) for each in estimates))
+    rig.motion.update(
+        parts, np.argsort(order)[: len(unsure)], residuals[unsure], jacobians[unsure], noises[unsure]
+    )
+    rig.motion.merge(parts, sources[order], weights[order], estimates)
+
+
+def _model_at(expected: Expectation, rows: Ints, noises: Floats) -> tuple[Floats, Floats]:
+    """The Jacobians of these tracks, and the noises with that of the measurement model."""
     if len(expected.noises):
+        observed = expected.measurements.shape[1]
         noises = noises[:, :observed, :observed] + expected.noises[rows]
-    rig.motion.update(estimates, rows, residuals, expected.jacobians.take(rows, axis=0, mode="clip"), noises)
+    return expected.jacobians.take(rows, axis=0, mode="clip"), noises
 
 
 def _residuals(sensor: Sensor, measurements: Floats, expected: Expectation) -> Floats:
@@ -53,7 +107,7 @@ def _residuals(sensor: Sensor, measurements: Floats, expected: Expectation) -> F
     return residuals
 
 
-def relinearised(
+def _relinearised(
     rig: Rig, prior: Estimates, shapes: Floats, scan: Scan, cols: Ints, velocity: Floats
 ) -> tuple[Floats, Floats]:
     """Residuals and Jacobians as of the updated state, for a prior too vague to linearise at."""
@@ -65,11 +119,13 @@ def relinearised(
         residuals = _residuals(sensor, scan.measurements[cols], expected) + shift[:, :, 0]
         if remaining:
             guess = Estimates(*(each.copy() for each in prior))
-            update(rig, guess, expected, np.arange(len(cols)), residuals, scan.noises[cols])
+            _update_all(rig, guess, expected, residuals, scan.noises[cols])
     return residuals, expected.jacobians
 
 
-def start_tracks(rig: Rig, scan: Scan, cols: Ints, velocity: Floats) -> tuple[Ints, Estimates]:
+def start_tracks(
+    rig: Rig, scan: Scan, cols: Ints, velocity: Floats, memory: Floats
+) -> tuple[Ints, Estimates]:
     """A vague track where each measurement points, updated with it. Returns those that could be placed."""
     sensor, dims = rig.sensors[scan.sensor], rig.dims
     measurements, local = scan.measurements[cols], np.zeros((len(cols), 3))
@@ -79,12 +135,12 @@ def start_tracks(rig: Rig, scan: Scan, cols: Ints, velocity: Floats) -> tuple[In
     deviations[list(sensor.angles)] *= np.nan_to_num(np.abs(local)).max()  # an angle's error grows with range
     spread = np.full(dims, VAGUE * deviations.max())
     spread[sensor.dimensions :] = UNMEASURED_HEIGHT_STD
-    estimates = rig.motion.start(
-        (local @ scan.pose[:3, :3].T + scan.pose[:3, 3])[:, :dims], np.diag(spread**2)
+    estimates = rig.motion.start_in_scene(
+        (local @ scan.pose[:3, :3].T + scan.pose[:3, 3])[:, :dims], np.diag(spread**2), memory
     )
 
     expected = expect(sensor, as_bodies(rig, estimates, np.full((len(cols), 4), np.nan), scan.pose, velocity))
     residuals = _residuals(sensor, measurements, expected)
-    update(rig, estimates, expected, np.arange(len(cols)), residuals, scan.noises[cols])
+    _update_all(rig, estimates, expected, residuals, scan.noises[cols])
     placed = np.isfinite(estimates.means).all(axis=1)
     return cols[placed], Estimates(*(each[placed] for each in estimates))

@@ -1,4 +1,4 @@
-"""Chi-square gating, and the likelihood cost of each pair that passes."""
+"""Chi-square gating, and how much likelier each pair that passes is than an even spread of measurements."""
 
 import math
 from functools import cache
@@ -7,17 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from mot_assoc.arrays import Floats, Ints, Records
-from mot_assoc.assignment.problem import Problem, filled
-from mot_assoc.assignment.solve import solve
 from mot_assoc.association.distances import whiten
 from mot_assoc.association.search import overlapping_boxes
+from mot_assoc.fusion.habits import squared_side
 from mot_assoc.kernel import in_place_kernel, kernel
 from mot_assoc.lifecycle.classes import groups_agree
-from mot_assoc.lifecycle.life import NO_ID
+from mot_assoc.lifecycle.life import REMOVED
 from mot_assoc.motion.kalman import factorise, project
+from mot_assoc.motion.mixtures import WEIGHT, innovation_of_mode
 
-CONFIRMED_ODDS = 6.0  # a confirmed track has the first claim
-MATCH_ODDS = 20.0  # high enough that a pair within the gate beats two misses
+NEAR = 2.0  # gates: a measurement this near a track may be an outlier of it, and comes with a ratio of 0
+# Objects could be anywhere within this many standard deviations, until enough of them have shown the extent.
+FIRST_SIDE, LEAST_SIDE = 50.0, 4.5
+LEAST_MODE = 1e-5  # of a mode's weight, times its track's existence
 
 
 class Expectation(NamedTuple):
@@ -26,6 +28,16 @@ class Expectation(NamedTuple):
     measurements: Floats
     jacobians: Floats  # by position and velocity in the world
     noises: Floats  # of the measurement model
+
+
+class Pairs(NamedTuple):
+    """Track `i` has the pairs from `starts[i]` to `starts[i + 1]`."""
+
+    starts: Ints
+    rows: Ints
+    cols: Ints
+    ratios: Floats  # the likelihood, times the volume in which measurements come
+    residuals: Floats
 
 
 @cache
@@ -46,61 +58,91 @@ def chi_square_gate(probability: float, freedom: int) -> float:
 
 
 @kernel
-def gated_costs(
+def gated_pairs(
+    habits: Records,
     tracks: Records,
-    covariances: Floats,
+    means: Floats,
+    modes: Floats,
     expected: Expectation,
     measurements: Floats,
     noises: Floats,
     groups: Ints,
     angles: int,
     gate: float,
-) -> tuple[Ints, Ints, Floats, Floats]:
-    """The rows, columns, costs and residuals of the pairs within the gate. `angles` has a bit per column."""
-    observed = expected.measurements.shape[1]
-    spreads = np.empty((len(tracks), observed, observed), np.float64)
-    cross, factor = (
-        np.empty((expected.jacobians.shape[2], observed), np.float64),
-        np.empty((observed, observed), np.float64),
-    )
-    windows, targets = (
-        np.empty((len(tracks), 2 * observed), np.float64),
-        np.empty((len(measurements), 2 * observed), np.float64),
-    )
+    other_class: float,
+) -> tuple[Ints, Ints, Ints, Floats, Floats]:
+    """The parts of `Pairs`. `angles` has a bit per column, and `other_class` is the factor for a wrong
+    class.
+    """
+    observed, n_modes, size = expected.measurements.shape[1], modes.shape[1], modes.shape[3]
+    spreads = np.empty((len(tracks), n_modes, observed, observed), np.float64)
+    cross = np.empty((expected.jacobians.shape[2], observed), np.float64)
+    factor, whitened = np.empty((observed, observed), np.float64), np.empty(observed, np.float64)
+    windows = np.empty((len(tracks), 2 * observed), np.float64)
+    targets = np.empty((len(measurements), 2 * observed), np.float64)
     for row in range(len(tracks)):
-        project(
-            covariances[row], expected.jacobians[min(row, len(expected.jacobians) - 1)], cross, spreads[row]
-        )
-        for axis in range(observed if len(expected.noises) else 0):
-            for other in range(observed):
-                spreads[row, axis, other] += expected.noises[row, axis, other]
-        _set_window(windows[row], expected.measurements[row], spreads[row], angles, gate)
+        for axis in range(observed):
+            whitened[axis] = 0.0 if tracks[row].life.event != REMOVED else np.nan
+        for index in range(n_modes):
+            mode, spread = modes[row, index], spreads[row, index]
+            project(mode[:size], expected.jacobians[min(row, len(expected.jacobians) - 1)], cross, spread)
+            for axis in range(observed):
+                for other in range(observed if len(expected.noises) else 0):
+                    spread[axis, other] += expected.noises[row, axis, other]
+                is_likely = mode[size + 1, WEIGHT] * max(tracks[row].life.existence, 0.01) > LEAST_MODE
+                whitened[axis] += max(spread[axis, axis] - whitened[axis], 0.0) * is_likely
+        _set_window(windows[row], expected.measurements[row], whitened, angles, gate)
     for col in range(len(measurements)):
-        _set_window(targets[col], measurements[col], noises[col], angles, gate)
+        for axis in range(observed):
+            whitened[axis] = noises[col, axis, axis]
+        _set_window(targets[col], measurements[col], whitened, angles, gate)
     starts, cols = overlapping_boxes(windows, targets)
 
-    rows, costs = np.empty(len(cols), np.int64), np.empty(len(cols), np.float64)
-    residuals, whitened, count = (
-        np.empty((len(cols), observed), np.float64),
-        np.empty(observed, np.float64),
-        0,
-    )
+    in_spreads = _least_side(habits[0].n_unexplained)
+    in_noises = _least_side(2.0 + habits[0].n_false)
+    rows, ratios = np.empty(len(cols), np.int64), np.empty(len(cols), np.float64)
+    residuals, count = np.empty((len(cols), observed), np.float64), 0
     for row in range(len(tracks)):
-        odds = MATCH_ODDS + (CONFIRMED_ODDS if tracks[row].life.id != NO_ID else 0.0)
-        for pair in range(starts[row], starts[row + 1]):
-            col, own_volume = cols[pair], 1.0
+        first, end, starts[row] = starts[row], starts[row + 1], count
+        jacobian = expected.jacobians[min(row, len(expected.jacobians) - 1)]
+        for pair in range(first, end):
+            col, ratio, nearest = cols[pair], 0.0, np.inf
             for axis in range(observed):
                 residual = measurements[col, axis] - expected.measurements[row, axis]
                 residuals[count, axis] = _wrapped(residual) if angles >> axis & 1 else residual
-                own_volume *= noises[col, axis, axis]
-            volume = factorise(spreads[row], noises[col], factor)
-            squared = whiten(factor, residuals[count], whitened)
-            if squared <= gate and (len(groups) == 0 or groups_agree(tracks[row].group, groups[col])):
-                # The negative log likelihood, with the measurement's own noise as the unit of volume.
-                cost = 0.5 * squared + math.log(volume / math.sqrt(own_volume))
-                rows[count], cols[count], costs[count] = row, col, min(cost - odds, -1.0 / (1.0 + abs(cost)))
-                count += 1
-    return rows[:count], cols[:count], costs[:count], residuals[:count]
+            for index in range(n_modes):
+                spread = spreads[row, index]
+                innovation_of_mode(modes[row, index], means[row], residuals[count], jacobian, whitened)
+                volume = factorise(spread, noises[col], factor)
+                squared = whiten(factor, whitened, whitened)
+                nearest = min(nearest, squared)
+                if squared <= gate:
+                    # g V = N(y; 0, S) times the product of the sides
+                    sides = 1.0
+                    for axis in range(observed):
+                        least = (
+                            in_spreads * spread[axis, axis]
+                            + max(in_noises, in_spreads) * noises[col, axis, axis]
+                        )
+                        sides *= max(squared_side(habits[0], axis), least) * (0.5 / math.pi)
+                    ratio += (
+                        modes[row, index, size + 1, WEIGHT]
+                        * math.exp(-0.5 * squared)
+                        * math.sqrt(sides)
+                        / volume
+                    )
+            share = 1.0 if len(groups) == 0 or groups_agree(tracks[row].group, groups[col]) else other_class
+            rows[count], cols[count], ratios[count] = row, col, share * ratio
+            count += (nearest <= NEAR * gate) & (share > 0.0)
+    starts[len(tracks)] = count
+    return starts, rows[:count], cols[:count], ratios[:count], residuals[:count]
+
+
+@in_place_kernel
+def _least_side(n_shown: float) -> float:
+    """Squared, in variances."""
+    side = max(FIRST_SIDE / (1.0 + 0.5 * n_shown), LEAST_SIDE)
+    return side * side
 
 
 @in_place_kernel
@@ -109,33 +151,15 @@ def _wrapped(angle: float) -> float:
 
 
 @in_place_kernel
-def _set_window(window: Floats, centre: Floats, covariance: Floats, angles: int, gate: float) -> None:
+def _set_window(window: Floats, centre: Floats, variances: Floats, angles: int, gate: float) -> None:
     """The box around the gate's ellipse. Two ellipses can only add up to a hit where their boxes touch."""
-    observed = len(window) // 2  # the covariance of a box goes on to its shape
+    observed = len(variances)
     for axis in range(observed):
-        middle, reach = centre[axis], math.sqrt(gate * max(covariance[axis, axis], 0.0))
+        middle, reach = centre[axis], math.sqrt(gate * variances[axis])
         if angles >> axis & 1:
             middle = _wrapped(middle)
-            reach = reach if abs(middle) + reach < math.pi else 2.0 * math.pi
+            reach = 2.0 * math.pi if abs(middle) + reach >= math.pi else reach
         finite = abs(middle) + reach < np.inf
         window[axis], window[observed + axis] = (
             (middle - reach, middle + reach) if finite else (np.inf, -np.inf)
         )
-
-
-@kernel
-def choose_pairs(rows: Ints, cols: Ints, costs: Floats, n_rows: int, n_cols: int, method: int) -> Ints:
-    """Which of the pairs, whose rows ascend and whose costs are finite, make the best matching."""
-    starts, pair = np.empty(n_rows + 1, np.int64), 0
-    for row in range(n_rows + 1):
-        while pair < len(rows) and rows[pair] < row:
-            pair += 1
-        starts[row] = pair
-    chosen, count = (
-        solve(Problem(starts, cols, costs, filled(n_rows, 0.0), filled(n_cols, 0.0)), method, False),
-        0,
-    )
-    for row in range(n_rows):
-        chosen[count] = chosen[row]
-        count += chosen[row] >= 0
-    return chosen[:count]

@@ -3,21 +3,19 @@
 import numpy as np
 
 from mot_assoc.arrays import Ints, Records
-from mot_assoc.kernel import in_place_kernel, kernel
-from mot_assoc.lifecycle.life import NO_ID, REMOVED
+from mot_assoc.kernel import kernel
+from mot_assoc.lifecycle.life import NO_ID
 
 
 @kernel
-def report_indices(
-    tracks: Records, taken: Ints, inputs: Ints, reasons: Ints, report_predicted: bool
-) -> tuple[Ints, int]:
+def report_indices(tracks: Records, taken: Ints, inputs: Ints, reasons: Ints) -> tuple[Ints, int]:
     """The `indices` and `count` of a `Report`."""
     count = place = 0
     for row in range(len(tracks)):
-        count += _is_shown(tracks, row, report_predicted)
+        count += tracks[row].reported
     indices = np.empty(2 * count + len(reasons), np.int64)
     for row in range(len(tracks)):
-        if _is_shown(tracks, row, report_predicted):
+        if tracks[row].reported:
             indices[place], indices[count + place] = tracks[row].life.id, row
             place += 1
     for row in range(len(reasons)):
@@ -26,9 +24,3 @@ def report_indices(
         if taken[col] >= 0 and tracks[taken[col]].life.id != NO_ID:
             indices[2 * count + inputs[col]] = tracks[taken[col]].life.id
     return indices, count
-
-
-@in_place_kernel
-def _is_shown(tracks: Records, row: int, report_predicted: bool) -> bool:
-    life = tracks[row].life
-    return bool(life.id != NO_ID and life.event != REMOVED and (report_predicted or life.misses == 0))

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mot_assoc.arrays import Floats, Ints, Records
+from mot_assoc.arrays import Floats, Ints, Records, record_fields
 from mot_assoc.lifecycle.life import LIFE
 from mot_assoc.lifecycle.votes import VOTE
 from mot_assoc.motion.axis import AXIS
 from mot_assoc.motion.models import Estimates
 
-MAX_SENSORS = 63
+MAX_SENSORS, NO_ORIGIN = 63, -1
 SHAPE = ("length", "width", "height", "yaw")
 
 TRACK = np.dtype(
@@ -18,14 +18,23 @@ TRACK = np.dtype(
         ("life", LIFE),
         ("vote", VOTE),
         *((name, AXIS) for name in SHAPE),
+        ("facing", "f8"),  # boxes that pointed along its yaw, less those that pointed against it
         ("score", "f8"),
-        ("serial", "i8"),  # of the measurement that started it, in order of arrival
+        ("streak", "f8"),  # hits less misses, for `min_hits`
+        ("interval", "f8"),  # the longest of its recent gaps, in seconds
+        ("least", "f8"),  # the existence under which it is dropped
+        ("last_in_view", "f8"),
+        ("chance", "f8"),  # that the latest scan would hold its object, if that exists
+        *record_fields("f8", "origin_a origin_b"),  # the first two columns of its first measurement
+        ("origin", "i8"),  # the sensor of that, until it has been told whether the track was real
+        ("serial", "i8"),  # of that measurement, in order of arrival
         ("promised", "i8"),  # the id that it had before a late scan delayed its confirmation, or -1
         ("sensors", "i8"),  # a bit for each that has contributed
-        ("group", "i8"),
-        ("detection", "i8"),
+        *record_fields("i8", "group detection reported"),
     ]
 )
+# For a track and a sensor: its scans since anyone saw the track, and the probability that it can see it.
+GAP, VISIBLE = range(2)
 
 
 class Scan(NamedTuple):
@@ -48,4 +57,7 @@ class State(NamedTuple):
     tracks: Records
     estimates: Estimates
     taken: Ints  # for each measurement of the latest scan: its track's row, or -1
-    sensor_paths: Floats  # for each sensor: its latest time (or NaN), position and velocity
+    views: Floats  # tracks x sensors x (GAP, VISIBLE)
+    habits: tuple[Records, ...]  # what has been learned of each sensor
+    intervals: Floats  # for each sensor: the usual seconds between two sightings of an object, or 0
+    motion_memory: Floats

@@ -2,13 +2,19 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from mot_assoc.arrays import Records
+from mot_assoc.fusion.habits import first_habits
+from mot_assoc.fusion.presence import RULES
 from mot_assoc.fusion.records import TRACK, State
 from mot_assoc.fusion.sensors import Sensor
 from mot_assoc.fusion.settings import FusionSettings
 from mot_assoc.motion.models import Motion
+
+OTHER_CLASS = 0.02  # what another class does to a pair's odds, where classes are soft
 
 
 @dataclass(frozen=True)
@@ -20,7 +26,26 @@ class Rig:
     settings: FusionSettings
     dims: int
 
+    @property
+    def other_class(self) -> float:
+        return OTHER_CLASS if self.settings.class_matching == "soft" else 0.0
+
+    @cached_property
+    def rules(self) -> Records:
+        settings = self.settings
+        given = (
+            settings.min_hits,
+            settings.max_lost_seconds,
+            settings.max_unobserved_seconds,
+            settings.report_predicted,
+        )
+        return np.array(given, float).view(RULES)
+
     def empty_state(self) -> State:
         estimates = self.motion.start(np.empty((0, self.dims)), np.eye(self.dims))
-        paths = np.full((len(self.sensors), 7), np.nan)
-        return State(-math.inf, np.empty(0, TRACK), estimates, np.empty(0, np.int64), paths)
+        habits = tuple(first_habits(each.detection_probability, each.clutter_rate) for each in self.sensors)
+        views, intervals = np.empty((0, len(habits), 2)), np.zeros(len(habits))
+        tracks, taken = np.empty(0, TRACK), np.empty(0, np.int64)
+        return State(
+            -math.inf, tracks, estimates, taken, views, habits, intervals, self.motion.first_memory()
+        )

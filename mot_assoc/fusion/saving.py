@@ -10,14 +10,29 @@ from mot_assoc.checks import check_keys
 from mot_assoc.errors import InputError, choose
 from mot_assoc.fusion.boxes import BoxSensor
 from mot_assoc.fusion.camera import CameraSensor
-from mot_assoc.fusion.records import TRACK, Scan, State
+from mot_assoc.fusion.migration import current_state
+from mot_assoc.fusion.records import Scan, State
 from mot_assoc.fusion.rig import Rig
 from mot_assoc.fusion.sensors import PointSensor, RadarSensor, Sensor
 from mot_assoc.fusion.timeline import Timeline
-from mot_assoc.lifecycle.storage import FORMAT_VERSION, with_fields
-from mot_assoc.motion.models import MOTIONS, Estimates, Motion
+from mot_assoc.lifecycle.storage import FORMAT_VERSION
+from mot_assoc.motion.interacting import InteractingModels
+from mot_assoc.motion.models import (
+    ConstantAcceleration,
+    ConstantTurnRate,
+    ConstantVelocity,
+    Estimates,
+    Motion,
+)
 
 SENSORS = {"point": PointSensor, "radar": RadarSensor, "box": BoxSensor, "camera": CameraSensor}
+MOTIONS: dict[str, type[Motion]] = {
+    "interacting": InteractingModels,
+    "constant_velocity": ConstantVelocity,
+    "constant_acceleration": ConstantAcceleration,
+    "constant_turn_rate": ConstantTurnRate,
+}
+_CLOCK = ("usual_step", "earlier_step", "n_at_once")
 
 
 def build(what: str, description: Mapping[str, Any], kinds: Mapping[str, Any]) -> Any:
@@ -52,13 +67,19 @@ def pack(names: tuple[str, ...], rig: Rig, timeline: Timeline) -> dict[str, Any]
         "version": FORMAT_VERSION,
         "n_scans": len(timeline.scans),
         "last_id": timeline.last_id,
+        "clock": [getattr(timeline, name) for name in _CLOCK],
     }
     for index, scan in enumerate(timeline.scans):
         saved |= {f"scan{index}.{key}": value for key, value in scan._asdict().items()}
     for index, state in enumerate(timeline.states):
-        parts = state._asdict() | state.estimates._asdict()
+        parts = state._asdict() | state.estimates._asdict() | {"habits": np.concatenate(state.habits)}
         saved |= {f"state{index}.{key}": value for key, value in parts.items() if key != "estimates"}
     return saved
+
+
+def unpack_settings(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """Format 1 had only the one best matching."""
+    return {"association": "assignment"} | dict(saved["settings"])
 
 
 def unpack_rig(
@@ -82,21 +103,37 @@ def unpack_timeline(saved: Mapping[str, Any], rig: Rig) -> Timeline:
     scans = [Scan(*(saved[f"scan{index}.{key}"] for key in Scan._fields)) for index in range(count)]
     states = []
     for index in range(count + 1):
-        parts = {key: saved[f"state{index}.{key}"] for key in State._fields if key != "estimates"}
-        if saved.get("version", 1) == 1:
-            old, parts["tracks"] = (
-                parts["tracks"],
-                with_fields(np.zeros(len(parts["tracks"]), TRACK), parts["tracks"]),
-            )
-            parts["tracks"]["life"]["existence"] = 1 / (1 + np.exp(-old["life"]["evidence"].clip(-9, 9)))
-        estimates = Estimates(*(saved[f"state{index}.{key}"] for key in Estimates._fields))
-        states.append(State(estimates=estimates, **parts))
-        for array, like in zip((parts["tracks"], *estimates), (empty.tracks, *empty.estimates), strict=True):
-            if (array.dtype, array.shape) != (like.dtype, (len(parts["tracks"]), *like.shape[1:])):
-                raise InputError("its tracks do not fit these sensors and this motion model")
+        stored = {
+            key.partition(".")[2]: value for key, value in saved.items() if key.startswith(f"state{index}.")
+        }
+        parts = (
+            stored if saved["version"] > 1 else current_state(stored, empty, rig.settings.report_predicted)
+        )
+        states.append(_checked_state(parts, empty))
     for scan in scans:
         size, width = len(scan.rows), len(rig.sensors[scan.sensor].noise_std)
         shapes = (scan.measurements.shape, scan.noises.shape, scan.scores.shape)
         if shapes != ((size, width), (size, width, width), (size,)) or len(scan.classes) not in (0, 2 * size):
             raise InputError("its scans do not fit these sensors")
-    return Timeline(states, scans, int(saved["last_id"]))
+    return Timeline(states, scans, int(saved["last_id"]), *saved.get("clock", ()))
+
+
+def _checked_state(parts: Mapping[str, Any], empty: State) -> State:
+    estimates = Estimates(*(parts[key] for key in Estimates._fields))
+    habits = tuple(parts["habits"][place : place + 1].copy() for place in range(len(empty.habits)))
+    stored = {key: parts[key] for key in State._fields if key != "estimates"}
+    state = State(estimates=estimates, **stored)._replace(habits=habits)
+    count = len(state.tracks)
+    for_tracks = zip(
+        (state.tracks, state.views, *estimates), (empty.tracks, empty.views, *empty.estimates), strict=True
+    )
+    for_rig = zip(
+        (*habits, state.intervals, state.motion_memory),
+        (*empty.habits, empty.intervals, empty.motion_memory),
+        strict=True,
+    )
+    layouts = [(array, like.dtype, (count, *like.shape[1:])) for array, like in for_tracks]
+    layouts += [(array, like.dtype, like.shape) for array, like in for_rig]
+    if any((array.dtype, array.shape) != (dtype, shape) for array, dtype, shape in layouts):
+        raise InputError("its tracks do not fit these sensors and this motion model")
+    return state

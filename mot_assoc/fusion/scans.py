@@ -8,7 +8,7 @@ from mot_assoc.arrays import Floats, Ints, as_floats, as_rows, as_vector
 from mot_assoc.association.distances import cholesky_factors
 from mot_assoc.errors import InputError
 from mot_assoc.fusion.poses import as_pose
-from mot_assoc.fusion.sensors import Sensor
+from mot_assoc.fusion.sensors import MOST_RADIANS, Sensor
 from mot_assoc.kernel import kernel
 from mot_assoc.lifecycle.report import NO_AREA, NOT_FINITE, UNCONFIRMED
 
@@ -31,6 +31,9 @@ def checked_measurements(
 
     rows = (reasons == UNCONFIRMED).nonzero()[0]
     usable = values.take(rows, axis=0)
+    for column in sensor.angles:
+        if len(usable) and (largest := np.abs(usable[:, column]).max()) > MOST_RADIANS:
+            raise InputError(f"column {column} must be an angle in radians; {largest:g} looks like degrees")
     noises = sensor.noise(usable) if covariance is None else _own_noises(covariance, values.shape, rows)
     if scores is None:
         return usable, noises, np.full(len(rows), np.nan), rows, reasons

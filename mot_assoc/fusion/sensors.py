@@ -13,6 +13,7 @@ from mot_assoc.checks import check_flag, check_number
 from mot_assoc.errors import InputError
 from mot_assoc.fusion.poses import as_pose
 
+MOST_RADIANS = 2 * math.pi + 0.1
 _RELATIVE_STEP = 1e-7
 
 
@@ -34,7 +35,8 @@ class Sensor(ABC):
         mounting: The sensor's pose on its platform: (x, y, yaw), (x, y, z, yaw) or a matrix.
         field_of_view: The full horizontal angle that it covers.
         min_range, max_range: The distances that it covers.
-        detection_probability: Of an object in view. The higher, the more a miss counts against a track.
+        detection_probability: Of an object in view, in each scan. None: learned from the scans.
+        clutter_rate: False measurements in each scan. None: learned likewise.
         starts_tracks: Whether a measurement that fits no track starts one.
     """
 
@@ -44,7 +46,8 @@ class Sensor(ABC):
     field_of_view: float = 2 * math.pi
     min_range: float = 0.0
     max_range: float | None = None
-    detection_probability: float = 0.9
+    detection_probability: float | None = None
+    clutter_rate: float | None = None
     starts_tracks: bool = True
 
     widths: ClassVar[tuple[int, ...]] = ()  # the numbers of columns that it can have; empty: any
@@ -57,16 +60,26 @@ class Sensor(ABC):
         if deviations.ndim != 1 or len(deviations) not in (self.widths or range(1, 100)):
             count = " or ".join(map(str, self.widths)) or "some"
             raise InputError(f"noise_std needs {count} numbers, one for each column; got {self.noise_std!r}")
+        if (
+            np.ndim(self.mounting) == 1
+            and abs(as_floats(self.mounting, "mounting")[-1:]).sum() > MOST_RADIANS
+        ):
+            raise InputError(f"the yaw of mounting must be in radians; got {self.mounting[-1]}")
         self._set(
             noise_std=tuple(check_number("noise_std", each, 1e-12, 1e12) for each in deviations.tolist()),
             mounting=as_pose(self.mounting, "mounting"),
             field_of_view=check_number("field_of_view, in radians,", self.field_of_view, 0.0, 6.2832),
             min_range=check_number("min_range", self.min_range, 0.0),
-            detection_probability=check_number("detection_probability", self.detection_probability, 0.0, 1.0),
             starts_tracks=check_flag("starts_tracks", self.starts_tracks),
         )
-        if self.max_range is not None:
-            self._set(max_range=check_number("max_range", self.max_range, self.min_range))
+        optional = {
+            "max_range": (self.min_range, math.inf),
+            "detection_probability": (0, 1),
+            "clutter_rate": (0, 1e9),
+        }
+        for name, bounds in optional.items():
+            if getattr(self, name) is not None:
+                self._set(**{name: check_number(name, getattr(self, name), *bounds)})
 
     def _set(self, **checked: object) -> None:
         for name, value in checked.items():

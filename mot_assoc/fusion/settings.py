@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from mot_assoc.assignment.solve import METHODS
 from mot_assoc.checks import check_flag, check_number
 from mot_assoc.errors import choose
+from mot_assoc.fusion.association import ASSOCIATIONS
 from mot_assoc.lifecycle.classes import ClassRules, Groups
 
 
 @dataclass(frozen=True)
 class FusionSettings:
-    """The keywords of `FusionTracker`, checked on creation.
+    """The keywords of `FusionTracker`, checked on creation. Where one is None, existence decides.
 
     Attributes:
         solver: "auto", "munkres" or "greedy", as in `assign`.
@@ -21,27 +22,31 @@ class FusionSettings:
         max_delay_seconds: How much older than the newest scan a late one may be.
         report_predicted: Whether a track is reported after a sensor has missed it.
         class_matching, class_groups: As for `Tracker`.
+        association: "jpda" weighs all likely pairs, and "assignment" takes the one best matching.
     """
 
     solver: str = "auto"
     gate_probability: float = 0.9999
-    min_hits: float = 3
-    max_lost_seconds: float = 1.0
-    max_unobserved_seconds: float = 10.0
+    min_hits: float | None = None
+    max_lost_seconds: float | None = None
+    max_unobserved_seconds: float | None = None
     max_delay_seconds: float = 1.0
     report_predicted: bool = True
     class_matching: str = "strict"
     class_groups: Groups = ()
+    association: str = "jpda"
 
     def __post_init__(self) -> None:
         choose("solver", self.solver, METHODS)
+        choose("association", self.association, ASSOCIATIONS)
         checked: dict[str, object] = {
             "gate_probability": check_number("gate_probability", self.gate_probability, 0.5, 1 - 1e-15),
-            "min_hits": check_number("min_hits", self.min_hits, 1),
+            "max_delay_seconds": check_number("max_delay_seconds", self.max_delay_seconds, 0.0),
             "report_predicted": check_flag("report_predicted", self.report_predicted),
             "class_groups": ClassRules(self.class_matching, self.class_groups).groups,
         }
-        for name in ("max_lost_seconds", "max_unobserved_seconds", "max_delay_seconds"):
-            checked[name] = check_number(name, getattr(self, name), 0.0)
+        for name, least in (("min_hits", 1), ("max_lost_seconds", 0), ("max_unobserved_seconds", 0)):
+            if getattr(self, name) is not None:
+                checked[name] = check_number(name, getattr(self, name), least)
         for name, value in checked.items():
             object.__setattr__(self, name, value)

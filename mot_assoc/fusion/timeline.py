@@ -5,6 +5,7 @@ in-order arrival. Ids are not: a track may now start or be confirmed at another 
 reported are handed to the tracks that took the same measurements.
 """
 
+import math
 from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass, field
@@ -12,11 +13,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mot_assoc.arrays import Records
+from mot_assoc.errors import InputError
 from mot_assoc.fusion.records import Scan, State
 from mot_assoc.fusion.rig import Rig
 from mot_assoc.fusion.step import step
 from mot_assoc.lifecycle.life import BORN, LOST, NO_EVENT, NO_ID, RECOVERED, REMOVED, TIME_TOLERANCE
 from mot_assoc.motion.models import Estimates
+
+MOST_SCANS = 2000  # in the history
+MOST_AT_ONCE = 20_000
+GLITCH, LONGEST_PAUSE, LONGEST_PAUSE_SECONDS = 100.0, 1e5, 1e4  # the first two in usual steps
 
 
 @dataclass
@@ -26,9 +32,45 @@ class Timeline:
     states: list[State]
     scans: list[Scan] = field(default_factory=list)
     last_id: int = 0
+    usual_step: float = 0.0  # the longest of the recent steps in time
+    earlier_step: float = 0.0  # that, before the latest scan
+    n_at_once: int = 0  # scans with the latest timestamp
+    doubted_time: float = math.nan
 
     def is_too_late(self, rig: Rig, time: float) -> bool:
-        return time < self.states[-1].time - rig.settings.max_delay_seconds - TIME_TOLERANCE
+        oldest = self.states[-1].time - rig.settings.max_delay_seconds - TIME_TOLERANCE
+        return time < max(oldest, self.states[0].time)
+
+    def check_time(self, rig: Rig, scan: Scan) -> bool:
+        """Raise if the clock has stuck or leapt. Returns whether the latest scan was a glitch, now undone."""
+        if not self.scans:
+            return False
+        latest, before, usual = self.states[-1].time, self.states[-2].time, self.usual_step
+        if scan.time == latest and self.n_at_once >= MOST_AT_ONCE:
+            raise InputError(
+                f"the clock is stuck: {MOST_AT_ONCE:,} scans in a row have the timestamp {latest}"
+            )
+        is_repeated = (
+            abs(scan.time - self.doubted_time) < LONGEST_PAUSE_SECONDS and scan.time != self.doubted_time
+        )
+        if (
+            scan.time - latest > max(LONGEST_PAUSE * usual, LONGEST_PAUSE_SECONDS)
+            and usual
+            and not is_repeated
+        ):
+            self.doubted_time = scan.time
+            raise InputError(
+                f"timestamp {scan.time} leaps far ahead of {latest}. It is taken for a glitch, unless "
+                "the next scan follows it"
+            )
+        # A shorter leap shows as one only when the clock comes back.
+        is_back = scan.time >= before - rig.settings.max_delay_seconds and self.is_too_late(rig, scan.time)
+        leap = latest - scan.time
+        if is_back and leap > (GLITCH * self.earlier_step if self.earlier_step else LONGEST_PAUSE_SECONDS):
+            del self.scans[-1], self.states[-1]
+            self.usual_step = self.earlier_step
+            return True
+        return False
 
     def add(self, rig: Rig, scan: Scan) -> State:
         """The present, with `taken` and `detection` referring to this scan. An error changes nothing."""
@@ -42,9 +84,13 @@ class Timeline:
             last_id = _keep_reported_ids(self.states[place:], states, self.last_id)
             present = _as_seen_from(states[1], present, self.states[-1])
 
+        if self.scans and (step_taken := scan.time - self.states[-1].time) >= 0:
+            self.n_at_once = 0 if step_taken else self.n_at_once + 1
+            self.earlier_step, self.usual_step = self.usual_step, max(step_taken, 0.9 * self.usual_step)
+        self.doubted_time = math.nan
         self.scans.insert(place, scan)
         self.states[place:], self.last_id = states, last_id
-        while self.is_too_late(rig, self.scans[0].time):
+        while len(self.scans) > MOST_SCANS or self.is_too_late(rig, self.scans[0].time):
             del self.scans[0], self.states[0]
         return present
 
@@ -123,7 +169,7 @@ def _as_seen_from(late: State, present: State, former: State) -> State:
 
     gone = known[~np.isin(before["id"][known], tracks["life"]["id"])]
     removed = former.tracks.take(gone)
-    removed["life"]["event"] = REMOVED
+    removed["life"]["event"], removed["reported"] = REMOVED, False
     parts = zip(present.estimates, former.estimates, strict=True)
     estimates = Estimates(*(np.concatenate([now[living], then[gone]]) for now, then in parts))
     return present._replace(tracks=np.concatenate([tracks, removed]), estimates=estimates, taken=taken)

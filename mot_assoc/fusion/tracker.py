@@ -28,7 +28,7 @@ from mot_assoc.lifecycle.clock import as_seconds
 from mot_assoc.lifecycle.life import NO_EVENT
 from mot_assoc.lifecycle.report import TOO_LATE
 from mot_assoc.lifecycle.storage import load_state, save_state
-from mot_assoc.motion.models import MOTIONS, Motion
+from mot_assoc.motion.models import Motion
 
 _NOTHING = np.empty(0, np.int64)
 
@@ -40,7 +40,7 @@ class FusionTracker:
     """How many scans came too late to be used."""
 
     def __init__(
-        self, sensors: Mapping[str, Sensor], *, motion: Motion | str = "constant_velocity", **settings: Any
+        self, sensors: Mapping[str, Sensor], *, motion: Motion | str = "interacting", **settings: Any
     ) -> None:
         if not isinstance(sensors, Mapping) or not 0 < len(sensors) <= MAX_SENSORS:
             raise InputError(f"sensors must be a dict of 1 to {MAX_SENSORS} sensors by name")
@@ -48,7 +48,7 @@ class FusionTracker:
             if not (isinstance(name, str) and isinstance(sensor, Sensor)):
                 raise InputError(f"sensor {name!r} must be a Sensor, named by a string; got {sensor!r}")
         check_keys("the settings", settings, [each.name for each in fields(FusionSettings)])
-        motion = motion if isinstance(motion, Motion) else choose("motion", motion, MOTIONS)()
+        motion = motion if isinstance(motion, Motion) else choose("motion", motion, saving.MOTIONS)()
         dims = max(sensor.dimensions for sensor in sensors.values())
         self._rig = Rig(tuple(sensors.values()), motion, FusionSettings(**settings), dims)
         self._names, self._numbers = tuple(sensors), {name: number for number, name in enumerate(sensors)}
@@ -74,7 +74,7 @@ class FusionTracker:
         scores: ArrayLike | None = None,
         classes: ArrayLike | None = None,
         *,
-        timestamp: float,
+        timestamp: Any,
         pose: ArrayLike | None = None,
         velocity: ArrayLike | None = None,
         covariance: ArrayLike | None = None,
@@ -86,7 +86,7 @@ class FusionTracker:
             measurements: A row for each detection, in the sensor's frame.
             scores: The probability that each is real.
             classes: An integer for each.
-            timestamp: Seconds. A scan may come late by up to `max_delay_seconds`.
+            timestamp: Seconds, or a date. A scan may come late by up to `max_delay_seconds`.
             pose: The platform in the world: (x, y, yaw), (x, y, z, yaw) or a matrix.
             velocity: The sensor's own, in the world, for range rates. By default it follows from the poses.
             covariance: In place of the sensor's noise: one matrix, or one for each row.
@@ -105,7 +105,7 @@ class FusionTracker:
             place = sensor_pose(device, pose), sensor_velocity(velocity, pose)
             scan = Scan(
                 number,
-                as_seconds(timestamp, True),
+                as_seconds(timestamp, not self._timeline.scans),
                 *place,
                 values,
                 noises,
@@ -114,6 +114,7 @@ class FusionTracker:
                 rows,
                 self._n_measurements,
             )
+            self.refused_scans += self._timeline.check_time(self._rig, scan)
             if self._timeline.is_too_late(self._rig, scan.time):
                 self.refused_scans += 1
                 return self._report(
@@ -125,14 +126,16 @@ class FusionTracker:
         self._n_measurements += len(rows)
         return self._report(state, rows, reasons)
 
-    def predict(self, timestamp: float) -> FusionTracks:
+    def predict(self, timestamp: Any) -> FusionTracks:
         """The tracks at any time from `max_delay_seconds` ago onwards. It changes nothing."""
-        return self._report(self._predicted(as_seconds(timestamp, True)), _NOTHING, _NOTHING)
+        return self._report(self._predicted(as_seconds(timestamp, False)), _NOTHING, _NOTHING)
 
     def warmup(self) -> Self:
         """Compile, or load, all code now, so that no live scan waits for it. It changes nothing."""
         box = [[0, 0, 0, 1, 1, 1, 0]]
-        FusionTracker({"any": BoxSensor(metric="iou_3d")}).update("any", box, timestamp=0)
+        tracker = FusionTracker({"any": BoxSensor(metric="iou_3d")})
+        for time in range(3):  # two boxes in one place leave the pairs in doubt
+            tracker.update("any", box * 2, timestamp=time)
         return self
 
     def save(self, path: PathLike) -> None:
@@ -148,7 +151,7 @@ class FusionTracker:
         saved = load_state(path, "FusionTracker")
         try:
             all_sensors, model = saving.unpack_rig(saved, sensors or {}, motion)
-            tracker = cls(all_sensors, motion=model, **saved["settings"])
+            tracker = cls(all_sensors, motion=model, **saving.unpack_settings(saved))
             tracker._timeline = saving.unpack_timeline(saved, tracker._rig)
             tracker._n_measurements, tracker.refused_scans = (
                 int(saved["n_measurements"]),
@@ -167,15 +170,13 @@ class FusionTracker:
             raise InputError(
                 f"timestamp {time} is too far back; the history starts at {self._timeline.states[0].time}"
             )
-        tracks, estimates, dt = predict(self._rig, earlier[-1], time)
-        tracks = tracks.copy()
+        tracks, estimates, _, dt = predict(self._rig, earlier[-1], time)
         tracks["life"]["event"], tracks["detection"] = NO_EVENT, -1
         tracks["yaw"]["value"] += dt * tracks["yaw"]["velocity"]
         return earlier[-1]._replace(time=time, tracks=tracks, estimates=estimates, taken=_NOTHING)
 
     def _report(self, state: State, inputs: Ints, reasons: Ints) -> FusionTracks:
-        predicted = self._rig.settings.report_predicted
-        indices, count = report_indices(state.tracks, state.taken, inputs, reasons, predicted)
+        indices, count = report_indices(state.tracks, state.taken, inputs, reasons)
         return FusionTracks(
             state.tracks,
             indices,

@@ -23,11 +23,11 @@ def correct(
         project(covariances[row], jacobians[pair], cross, factor)
         factorise(factor, noises[pair], factor)
         whiten(factor, residuals[pair], whitened)
-        _apply_gain(means[row], covariances[row], cross, factor, whitened)
+        apply_gain(means[row], covariances[row], cross, factor, whitened)
 
 
 @in_place_kernel
-def _apply_gain(mean: Floats, covariance: Floats, cross: Floats, factor: Floats, whitened: Floats) -> None:
+def apply_gain(mean: Floats, covariance: Floats, cross: Floats, factor: Floats, whitened: Floats) -> None:
     # With W = P H' inverse(L'), the gain is K = W inverse(L).
     for entry in range(len(mean)):
         whiten(factor, cross[entry], cross[entry])

@@ -13,6 +13,7 @@ import numpy as np
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.checks import check_number
 from mot_assoc.motion.kalman import correct
+from mot_assoc.motion.mixtures import merge_modes, single_modes
 from mot_assoc.motion.polynomial import advance, polynomial_model
 
 
@@ -40,6 +41,36 @@ class Motion(ABC):
     ) -> None:
         """Correct these rows in place. A Jacobian covers the position, and perhaps the velocity."""
         correct(estimates.means, estimates.covariances, rows, residuals, jacobians, noises)
+
+    def modes(self, estimates: Estimates, dims: int) -> Floats:
+        """Each track's position and velocity as a mixture: see `mixtures.py`."""
+        return single_modes(estimates.means, estimates.covariances, 2 * dims)
+
+    def merge(self, parts: Estimates, sources: Ints, weights: Floats, estimates: Estimates) -> None:
+        """Replace the tracks `sources`, which ascend, by the weighted sums of their parts, in place."""
+        if estimates.extras.size:  # nobody else knows how to add those up, so the likeliest part stands
+            order = np.argsort(weights)
+            for whole, part in zip(estimates, parts, strict=True):
+                whole[sources[order]] = part[order]
+            return
+        size = estimates.means.shape[1]
+        modes = single_modes(estimates.means, estimates.covariances, size)
+        merge_modes(
+            single_modes(parts.means, parts.covariances, size), sources, weights, modes, *estimates[:2]
+        )
+
+    def first_memory(self) -> Floats:
+        """What the model learns of a scene is kept by the tracker, which passes it to the next two
+        methods.
+        """
+        return np.empty(0)
+
+    def learn(self, memory: Floats, estimates: Estimates, hits: Ints) -> Floats:
+        """The new memory. `hits` is the count for each real track that was just updated, and else 0."""
+        return memory
+
+    def start_in_scene(self, positions: Floats, covariance: Floats, memory: Floats) -> Estimates:
+        return self.start(positions, covariance)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,10 +171,3 @@ class ConstantTurnRate(_Kinematic):
         noise += weights * by_rate[:, :, None] * by_rate[:, None]
         # P = F P F' + Q
         return Estimates(moved, transition @ estimates.covariances @ transition.mT + noise, estimates.extras)
-
-
-MOTIONS = {
-    "constant_velocity": ConstantVelocity,
-    "constant_acceleration": ConstantAcceleration,
-    "constant_turn_rate": ConstantTurnRate,
-}

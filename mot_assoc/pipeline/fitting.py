@@ -73,7 +73,8 @@ def fit(
 ) -> dict[str, Any]:
     """Changes that do better than `start`, or none. It goes on from `journal`, to `trials` in all.
 
-    Settings are tried one at a time, and then the constants together: with `offline`, those of the offline pass.
+    Settings are tried one at a time, and then the constants together: with `offline`, those of the
+    offline pass.
     """
     record = _Trials(group, offline, journal)
     best: dict[str, Any] = {}

@@ -20,6 +20,7 @@ from mot_assoc.fusion.scans import sensor_pose
 from mot_assoc.lifecycle.life import TIME_TOLERANCE
 from mot_assoc.lifecycle.report import NO_AREA, NOT_FINITE, REASONS
 from mot_assoc.lifecycle.votes import NO_CLASS
+from mot_assoc.pipeline.diagnosis import diagnose
 
 _VELOCITY_SPAN = 0.01  # seconds either way
 
@@ -28,7 +29,7 @@ _VELOCITY_SPAN = 0.01  # seconds either way
 class FusedLogs:
     tracks: pd.DataFrame  # a row for each track at each time
     n_scans: int
-    notes: list[str]  # what was left unused
+    notes: list[str]  # what was left unused, and what seems wrong
 
 
 def fuse_logs(
@@ -47,19 +48,19 @@ def fuse_logs(
     scans = sorted((scan for name, log in logs.items() for scan in _scans(name, log)), key=lambda s: s[0])
     dims = max(sensor.dimensions for sensor in sensors.values())
     skipped: Counter[tuple[str, str]] = Counter()
-    numbers, sources = [], []
+    numbers, sources, joined = [], [], Counter[str]()
     for index, (time, name, rows) in enumerate(scans):
         log = logs[name]
         pose, velocity = _platform(poses, time, sensors[name]) if poses else (None, None)
-        tracks = rig.tracker.update(
-            name,
-            log.measurements[rows],
-            None if log.scores is None else log.scores[rows],
-            None if log.classes is None else [codes.get(each, NO_CLASS) for each in log.classes[rows]],
-            timestamp=time,
-            pose=pose,
-            velocity=velocity,
-        )
+        labels = None if log.classes is None else [codes.get(each, NO_CLASS) for each in log.classes[rows]]
+        scores = None if log.scores is None else log.scores[rows]
+        try:
+            tracks = rig.tracker.update(
+                name, log.measurements[rows], scores, labels, timestamp=time, pose=pose, velocity=velocity
+            )
+        except InputError as error:
+            raise InputError(f"{rig.logs[name][0]}, time {time}: {error}") from None
+        joined[name] += int((tracks.detection_ids > 0).sum())
         reasons = tracks.detection_reasons
         skipped.update((name, why) for why in reasons[np.isin(reasons, REASONS[[NOT_FINITE, NO_AREA]])])
         if index + 1 == len(scans) or scans[index + 1][0] > time:
@@ -71,8 +72,9 @@ def fuse_logs(
     table = _table(numbers, dims, classes).assign(sensors=sources)
     if not any(isinstance(sensor, BoxSensor) for sensor in sensors.values()):
         table = table.drop(columns=list(SHAPE))
+    notes = diagnose(rig, logs, joined, table)
     write_csv(out, table)
-    notes = [f"{name}: skipped {count} row(s): {why}" for (name, why), count in skipped.items()]
+    notes += [f"{name}: skipped {count} row(s): {why}" for (name, why), count in skipped.items()]
     notes += [f"{name}: unused column {column!r}" for name, log in logs.items() for column in log.unused]
     return FusedLogs(table, len(scans), notes)
 

@@ -67,7 +67,13 @@ def load_drive(sources: dict[str, Source], object_class: str) -> Drive:
         raise InputError(
             f"{sources['poses']} has {len(poses)} poses, but the detections span {n_frames} frames"
         )
-    return Drive(calibration.projection(), sensors, poses, n_frames if poses is None else len(poses))
+    return Drive(
+        calibration.projection(),
+        calibration.image_size(),
+        sensors,
+        poses,
+        n_frames if poses is None else len(poses),
+    )
 
 
 def _only_class(lidar: dict[str, Source], folder: PathLike | None) -> str:

@@ -13,13 +13,10 @@ class ClassSettings:
     lidar_std: float = 0.25
     camera_relative_std: float = 0.2  # large, since a camera's errors last and do not average out
     gate_probability: float = 0.99
-    max_lost_seconds: float = 1.2
-    lidar_even_logit: float = 7.0  # the logit that means even odds, at no distance
+    camera_even_logit: float = -1.0
+    lidar_even_logit: float = 7.5  # the logit that means even odds, at no distance
     lidar_logit_per_metre: float = 0.11  # far objects have few points, and so low logits
     least_camera_score: float = 0.0
-    camera_miss_odds: float = -3.0
-    support_memory: float = 0.7  # the share of a track's support that lasts to the next frame
-    least_support: float = -1.0
     camera_share: float = 0.65  # of the reported image box, where both sensors saw the object
     outline_width: float = 1.0  # of the object in the image, as a share of its 3D box's outline
 
@@ -31,11 +28,10 @@ _PEDESTRIAN = ClassSettings(
     lidar_std=0.15,
     camera_relative_std=0.3,
     gate_probability=0.999,
-    max_lost_seconds=2.0,
-    lidar_even_logit=3.0,
+    lidar_even_logit=5.0,
+    camera_even_logit=0.0,
     lidar_logit_per_metre=0.06,
     least_camera_score=0.5,
-    least_support=0.0,
     camera_share=0.6,
     outline_width=0.7,
 )

@@ -55,7 +55,9 @@ def tally_innovations(
 
 @in_place_kernel
 def _statistics(model: Record, now: float, before: float, scale: float) -> tuple[float, float]:
-    """How far the squared innovation, and its product with the last, are above their aims. Outliers are cut."""
+    """How far the squared innovation, and its product with the last, are above their aims. Outliers are
+    cut.
+    """
     level = min(now * now * scale, 4.0)
     return level - model.innovation_level, clipped(
         now * before * scale, 2.0

@@ -16,7 +16,9 @@ SPANNED = 0.8  # of a side: an object that covers this much of it can cut the bo
 
 @in_place_kernel
 def measure_occlusion(tracks: Records, detections: Records, candidates: Candidates) -> None:
-    """For each track with an id: what other objects hide of it, and which detections may be its duplicates."""
+    """For each track with an id: what other objects hide of it, and which detections may be its
+    duplicates.
+    """
     for index in range(len(tracks)):
         track = tracks[index]
         if track.life.id == NO_ID:

@@ -13,13 +13,14 @@ from mot_assoc.kernel import in_place_kernel
 from mot_assoc.lifecycle.existence import DROPPED_BELOW, REPORTED_ABOVE, after_evidence, after_miss
 from mot_assoc.lifecycle.life import NO_ID
 from mot_assoc.lifecycle.rates import RATE, estimate, tally
+from mot_assoc.lifecycle.sightings import MOST_CHANCE, gap_class, tally_sighting
 from mot_assoc.tracking.boxes import outside_share, square, track_box
 from mot_assoc.tracking.scores import are_probabilities
 
 N_GAPS = 7  # of 0, 1, 2 to 3, 4 to 7, ... missed frames
-USUAL_DETECTION, MOST_DETECTION = 0.9, 0.98
+USUAL_DETECTION = 0.9
 USUAL_RETURN = 0.4  # over the length of the gap
-DETECTION_WEIGHT, DETECTION_MEMORY = 10.0, 2000.0  # chances
+DETECTION_WEIGHT = 10.0  # chances
 HIDDEN_MISS = 0.4  # the share of its chance that a covered object loses
 USUAL_BIRTH_RATE, BIRTH_WEIGHT, BIRTH_MEMORY = 0.15, 10.0, 5000.0  # per second of tracking one object
 LEAST_DEPARTURES = 0.05  # a second
@@ -42,14 +43,6 @@ PRESENCE = np.dtype(
 
 
 @in_place_kernel
-def _gap(track: Record) -> int:
-    gap, misses = 0, track.life.misses
-    while (misses > 0) & (gap < N_GAPS - 1):
-        gap, misses = gap + 1, misses >> 1
-    return gap
-
-
-@in_place_kernel
 def _visibility(track: Record) -> float:
     return float(1.0 - HIDDEN_MISS * track.hidden)
 
@@ -57,20 +50,20 @@ def _visibility(track: Record) -> float:
 @in_place_kernel
 def detection_chance(presence: Record, track: Record) -> float:
     """pd: the scene's rate after such a gap, and less for a track that is covered or scores low."""
-    gap = _gap(track)
+    gap = gap_class(track.life.misses, N_GAPS)
     usual = USUAL_DETECTION if gap == 0 else USUAL_RETURN / (1 << gap)
     in_view = estimate(presence.sightings[gap], usual, DETECTION_WEIGHT * (1 << gap))
-    chance = min(in_view * _visibility(track), MOST_DETECTION)
+    chance = min(in_view * _visibility(track), MOST_CHANCE)
     return float(chance / (chance + (1.0 - chance) * 0.5 * (1.0 + min(track.noise, 10.0))))
 
 
 @in_place_kernel
-def tally_sighting(presence: Record, track: Record) -> None:
+def learn_sighting(presence: Record, track: Record) -> None:
     """A hit shows that the object was there. A miss counts as far as it probably was."""
     if track.life.id != NO_ID:
         is_hit = track.detection >= 0
         there = 1.0 if is_hit else after_miss(track.life.existence, track.chance)
-        tally(presence.sightings[_gap(track)], is_hit, there * _visibility(track), DETECTION_MEMORY)
+        tally_sighting(presence.sightings, track.life.misses, is_hit, there * _visibility(track))
 
 
 @in_place_kernel

@@ -171,7 +171,7 @@ def _update_tracks(scene: Record, tracks: Records, detections: Records) -> None:
         track, life, is_sampled = tracks[index], tracks[index].life, index == sampled
         track.reported, sampled = False, sampled + stride * is_sampled
         if track.chance > 0.0:
-            presence.tally_sighting(scene.presence, track)
+            presence.learn_sighting(scene.presence, track)
         if track.detection >= 0:
             detection = detections[track.detection]
             if track.claim != NO_ID and life.hits == 1:

@@ -10,10 +10,10 @@ from mot_assoc.assignment.padding import MAX_PADDED_SIZE
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike
 from mot_assoc.lifecycle.classes import ClassRules
+from mot_assoc.lifecycle.clock import as_seconds
 from mot_assoc.lifecycle.storage import FORMAT_VERSION, load_state, save_state
 from mot_assoc.tracking.live import predict_frame, update_frame
 from mot_assoc.tracking.migration import current_records
-from mot_assoc.lifecycle.clock import as_seconds
 from mot_assoc.tracking.records import NO_LABELS, NO_MATRIX, NO_VECTOR, TRACK
 from mot_assoc.tracking.result import Tracks
 from mot_assoc.tracking.scene import SCENE, new_scene
