@@ -2,20 +2,28 @@
 
 import re
 import shutil
+from importlib import import_module
 from pathlib import Path
 
-import classic_pipeline
 import pytest
+
+from scripts.examples import classic_pipeline
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# Programs that follow the released docs must keep working. One changes only as the changelog says.
+RELEASED = sorted(ROOT.glob("tests/released/*.md"))
 
 
 def python_blocks(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if python_blocks(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES + RELEASED if python_blocks(page)],
+    ids=lambda page: str(page.relative_to(ROOT)),
+)
 def test_examples_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
@@ -33,3 +41,19 @@ def test_links_lead_somewhere(page):
 def test_the_classic_pipeline(sample, tmp_path):
     assert classic_pipeline.run(sample, tmp_path / "trails.png") > 0.7
     assert (tmp_path / "trails.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "pipeline.kitti:fuse_kitti",
+        "pipeline.tuning:tune",
+        "pipeline.simulation:simulate",
+        "pipeline.rig_simulation:simulate_rig",
+        "viz.report:write_report",
+        "viz.video:render",
+    ],
+)
+def test_released_names_are_at_home(path):
+    module, name = f"mot_assoc.{path}".split(":")
+    assert getattr(import_module(module), name).__module__ == module

@@ -1,6 +1,6 @@
-import drone_tasks
-import neural_sorting
 import numpy as np
+
+from scripts.examples import drone_tasks, neural_sorting
 
 
 def test_the_drones_worked_example(capsys):

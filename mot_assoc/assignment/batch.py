@@ -15,8 +15,8 @@ from mot_assoc.assignment.inputs import MissCost, cost_matrix, is_sparse, larges
 from mot_assoc.assignment.matching import Matching
 from mot_assoc.assignment.matrix import INVALID, match_matrix
 from mot_assoc.assignment.solve import METHODS
+from mot_assoc.compiling.kernel import kernel
 from mot_assoc.errors import InputError, choose
-from mot_assoc.kernel import kernel
 
 ENTRIES_PER_JOB = 2**16  # enough work to pay for handing it to a thread
 

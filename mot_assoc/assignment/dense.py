@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mot_assoc.arrays import Floats, Ints
-from mot_assoc.assignment.lanes import first_at_most, lesser
 from mot_assoc.assignment.problem import HUGE, filled, filled_ints
 from mot_assoc.assignment.shortlist import match_shortlists
-from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.lanes import first_at_most, lesser
 
 SHORTLIST_FROM = 200  # columns
 STRIDE = 8

@@ -5,7 +5,7 @@ import numpy as np
 from mot_assoc.arrays import Ints
 from mot_assoc.assignment.heap import HEAP_ENTRY, drop_first, push
 from mot_assoc.assignment.problem import Problem, filled_ints
-from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mot_assoc.arrays import Records
-from mot_assoc.kernel import in_place_kernel
+from mot_assoc.compiling.kernel import in_place_kernel
 
 HEAP_ENTRY = np.dtype([("key", "f8"), ("item", "i8")], align=True)
 

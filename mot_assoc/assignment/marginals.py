@@ -7,7 +7,7 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.assignment.problem import filled
-from mot_assoc.kernel import kernel
+from mot_assoc.compiling.kernel import kernel
 
 MOST_ROUNDS, TOLERANCE = 100, 1e-3
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mot_assoc.arrays import Ints
-from mot_assoc.kernel import kernel
+from mot_assoc.compiling.kernel import kernel
 
 
 class Matching:

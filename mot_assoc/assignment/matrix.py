@@ -6,11 +6,11 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.assignment.dense import solve_dense
-from mot_assoc.assignment.lanes import WORD, count_bits, lowest_bit, mask_at_most
 from mot_assoc.assignment.matching import pack_indices
 from mot_assoc.assignment.problem import filled_ints
 from mot_assoc.assignment.solve import AUTO, Packed, match_pairs
-from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.lanes import WORD, count_bits, lowest_bit, mask_at_most
 
 LARGEST = sys.float_info.max
 INVALID = -1  # in place of the number of pairs: the matrix holds NaN, or an infinitely good pair

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mot_assoc.arrays import Floats, Ints
-from mot_assoc.assignment.lanes import first_at_most, smallest
 from mot_assoc.assignment.padding import drop_dummies, pad_to_square
 from mot_assoc.assignment.problem import Problem, filled, filled_ints
-from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.lanes import first_at_most, smallest
 
 REDUCE_ROWS, REDUCE_COLUMNS, STAR_ZEROS, COVER_COLUMNS, PRIME_ZERO, AUGMENT, ADJUST, DONE = range(8)
 

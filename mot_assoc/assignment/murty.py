@@ -16,13 +16,13 @@ import numpy as np
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.assignment.dense import augment_row, new_paths
 from mot_assoc.assignment.inputs import MissCost
-from mot_assoc.assignment.lanes import lesser
 from mot_assoc.assignment.matching import Matching
 from mot_assoc.assignment.padding import pad_to_square
 from mot_assoc.assignment.posed import PosedProblem
 from mot_assoc.assignment.problem import HUGE, filled, filled_ints
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.lanes import lesser
 from mot_assoc.errors import InputError
-from mot_assoc.kernel import in_place_kernel, kernel
 
 MAX_RANKED_INDICES = 20_000_000  # over all matchings, with `_OVERHEAD` more for each
 _OVERHEAD = 20

@@ -5,8 +5,8 @@ import numpy as np
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.assignment.problem import Problem, filled_ints
 from mot_assoc.assignment.sparse import solve_sparse
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.errors import InputError
-from mot_assoc.kernel import in_place_kernel, kernel
 
 MAX_PADDED_SIZE = 16_000  # 2 GB
 _TOO_LARGE = f"padded to square, this problem has over {MAX_PADDED_SIZE:,} rows; use the 'auto' solver"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mot_assoc.arrays import Floats, Ints
-from mot_assoc.kernel import kernel
+from mot_assoc.compiling.kernel import kernel
 
 HUGE = 2.0**960  # sums of numbers below this cannot overflow
 

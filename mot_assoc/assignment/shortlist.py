@@ -7,10 +7,10 @@ so the duals hold for the whole matrix without a check, and the dense search onl
 import numpy as np
 
 from mot_assoc.arrays import Floats, Ints
-from mot_assoc.assignment.lanes import LANES, WORD, first_at_most, lowest_bit, mask_at_most, smallest
 from mot_assoc.assignment.problem import HUGE, Problem, filled
 from mot_assoc.assignment.sparse import augment_all_rows
-from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.lanes import LANES, WORD, first_at_most, lowest_bit, mask_at_most, smallest
 
 MOST_PER_ROW = 96
 

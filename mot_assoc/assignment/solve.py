@@ -10,7 +10,7 @@ from mot_assoc.assignment.matching import pack_indices
 from mot_assoc.assignment.munkres import solve_munkres
 from mot_assoc.assignment.problem import HUGE, Problem, filled
 from mot_assoc.assignment.sparse import solve_sparse
-from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
 
 AUTO, MUNKRES, GREEDY = range(3)
 METHODS = {"auto": AUTO, "munkres": MUNKRES, "greedy": GREEDY}

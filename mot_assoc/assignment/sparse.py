@@ -4,9 +4,9 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Ints, Records
 from mot_assoc.assignment.heap import HEAP_ENTRY, drop_first, push
-from mot_assoc.assignment.lanes import lesser
 from mot_assoc.assignment.problem import Problem, filled, filled_ints, group_by
-from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.lanes import lesser
 
 COLUMN = np.dtype(
     [

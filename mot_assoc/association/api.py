@@ -7,16 +7,14 @@ from numpy.typing import ArrayLike
 
 from mot_assoc.arrays import Floats, Ints, as_floats, as_number, as_rows
 from mot_assoc.assignment.inputs import MissCost, miss_prices
-from mot_assoc.assignment.matching import Matching, pack_indices
-from mot_assoc.assignment.solve import AUTO, METHODS, match_pairs
+from mot_assoc.assignment.matching import Matching
+from mot_assoc.assignment.solve import METHODS, match_pairs
 from mot_assoc.association.distances import cholesky_factors
-from mot_assoc.association.locality import spatial_order
 from mot_assoc.association.pairs import GIOU, MAHALANOBIS, METRICS, gated_pairs
+from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.errors import InputError, choose
-from mot_assoc.kernel import in_place_kernel
 
 MAX_COORDINATE = 1e150  # squares and areas stay finite
-SORT_FROM = 50_000  # rows
 _NO_FACTORS = np.empty((0, 0, 0))
 _NO_CLASSES = np.empty(0, np.int64)
 
@@ -57,26 +55,7 @@ def associate(
     geometry = _geometry(a, b, metric, gate, covariance, classes)
     n_rows, n_cols = len(geometry.a), len(geometry.b)
     prices = miss_prices(miss_cost, n_rows, n_cols)
-    if min(n_rows, n_cols) < SORT_FROM or code != AUTO:
-        return Matching(n_rows, *match_pairs(*gated_pairs(*geometry), n_cols, prices, code, False))
-
-    # With neighbours close in memory, a large problem stops waiting for the cache.
-    rows, cols = spatial_order(geometry.a), spatial_order(geometry.b)
-
-    def reordered(both: Any) -> Any:
-        """Values for each row and then each column, if there are any."""
-        return np.concatenate([both[rows], both[n_rows + cols]]) if len(both) > 1 else both
-
-    geometry = geometry._replace(
-        a=geometry.a.take(rows, axis=0),
-        b=geometry.b.take(cols, axis=0),
-        factors=geometry.factors[rows] if len(geometry.factors) else geometry.factors,
-        classes=reordered(geometry.classes),
-    )
-    found = Matching(n_rows, *match_pairs(*gated_pairs(*geometry), n_cols, reordered(prices), code, False))
-    col_of_row = np.full(n_rows, -1)
-    col_of_row[rows[found.rows]] = cols[found.cols]
-    return Matching(n_rows, *pack_indices(col_of_row, n_cols), found.total)
+    return Matching(n_rows, *match_pairs(*gated_pairs(*geometry), n_cols, prices, code, False))
 
 
 def pair_costs(

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mot_assoc.arrays import Floats, as_floats
+from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.errors import InputError
-from mot_assoc.kernel import in_place_kernel
 
 
 def cholesky_factors(covariance: ArrayLike, count: int, dims: int, name: str) -> Floats:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mot_assoc.arrays import Floats
-from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
 
 MOST_CORNERS = 16  # two rectangles share a polygon of 8; the rest is room for rounding
 
@@ -56,12 +56,12 @@ def _cut(polygon: Floats, count: int, axis: int, sign: float, limit: float, cut:
     kept = 0
     for corner in range(count):
         here, there = polygon[corner], polygon[(corner + 1) % count]
-        room, next_room = limit - sign * here[axis], limit - sign * there[axis]
-        if room >= 0.0 and kept < MOST_CORNERS:
+        clearance, next_clearance = limit - sign * here[axis], limit - sign * there[axis]
+        if clearance >= 0.0 and kept < MOST_CORNERS:
             cut[kept, 0], cut[kept, 1] = here[0], here[1]
             kept += 1
-        if room * next_room < 0.0 and kept < MOST_CORNERS:
-            share = room / (room - next_room)
+        if clearance * next_clearance < 0.0 and kept < MOST_CORNERS:
+            share = clearance / (clearance - next_clearance)
             cut[kept, 0], cut[kept, 1] = (
                 here[0] + share * (there[0] - here[0]),
                 here[1] + share * (there[1] - here[1]),

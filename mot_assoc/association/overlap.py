@@ -3,7 +3,7 @@
 from typing import TypeAlias
 
 from mot_assoc.arrays import Floats
-from mot_assoc.kernel import in_place_kernel
+from mot_assoc.compiling.kernel import in_place_kernel
 
 Box: TypeAlias = tuple[float, float, float, float]
 NOWHERE: Box = (1e40, 1e40, -1e40, -1e40)  # it touches nothing, and any box widens it

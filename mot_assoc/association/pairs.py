@@ -7,7 +7,7 @@ from mot_assoc.assignment.problem import filled
 from mot_assoc.association.distances import whiten
 from mot_assoc.association.overlap import area, box_at, giou, iou
 from mot_assoc.association.search import overlapping_boxes
-from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
 
 IOU, GIOU, EUCLIDEAN, MAHALANOBIS = range(4)
 METRICS = {"iou": IOU, "giou": GIOU, "euclidean": EUCLIDEAN, "mahalanobis": MAHALANOBIS}

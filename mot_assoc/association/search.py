@@ -7,10 +7,10 @@ it. Splits follow the data, not a grid, so lines, clusters, outliers and mixed s
 import numpy as np
 
 from mot_assoc.arrays import Floats, Ints, Record
-from mot_assoc.assignment.lanes import LANES, count_bits, lanes_at_least, lanes_at_most, lowest_bit
 from mot_assoc.assignment.problem import filled_ints
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.lanes import LANES, count_bits, lanes_at_least, lanes_at_most, lowest_bit
 from mot_assoc.errors import InputError
-from mot_assoc.kernel import in_place_kernel, kernel
 
 LEAF_SIZE = 3 * LANES
 LEAST_SAMPLE, SAMPLE_SHARE = 8, 32  # a large node samples more, so that it notices a few huge boxes
@@ -41,12 +41,12 @@ def overlapping_boxes(queries: Floats, targets: Floats) -> tuple[Ints, Ints]:
         node = stack[top]
         n_askers = node.end_asker - node.first_asker
         if node.end - node.first > LEAF_SIZE and n_askers > 2 and top < MAX_DEPTH:
-            askers = _with_room(askers, node.end_asker + n_askers)
+            askers = _grown(askers, node.end_asker + n_askers)
             _split(queries, targets, order, askers, node, stack[top + 1])
             top += 1
             continue
         for first in range(node.first, node.end if n_askers else 0, LEAF_SIZE):
-            hits = _with_room(hits, n_hits + HIT_SIZE * n_askers)
+            hits = _grown(hits, n_hits + HIT_SIZE * n_askers)
             size = min(LEAF_SIZE, node.end - first)
             _load_tile(targets, order, first, size, tile)
             for place in range(node.first_asker, node.end_asker):
@@ -82,7 +82,7 @@ def _first_integers(count: int) -> Ints:
 
 
 @kernel
-def _with_room(values: Ints, size: int) -> Ints:
+def _grown(values: Ints, size: int) -> Ints:
     if size <= len(values):
         return values
     larger = np.empty(2 * size, np.int64)

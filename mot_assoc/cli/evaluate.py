@@ -50,10 +50,10 @@ def eval_command(
     if by_motmetrics and (events or report):
         raise InputError("--events and --report explain the native backend's counts; leave out --backend")
     with progress("Scoring") as on_progress:
-        from mot_assoc.pipeline import exports
+        from mot_assoc.formats import score_tables
         from mot_assoc.pipeline.evaluation import PartlyScoredError, evaluate
 
-        exports.check_outputs([truth, *results], [path for path in (csv, events, report) if path])
+        score_tables.check_outputs([truth, *results], [path for path in (csv, events, report) if path])
         run = partial(
             evaluate,
             protocol=protocol,
@@ -76,8 +76,8 @@ def eval_command(
         trackers = {name: rescore_with_motmetrics(scores) for name, scores in trackers.items()}
     _print(trackers, as_json)
     for target, write in (
-        (csv, exports.write_fields),
-        (events, exports.write_events),
+        (csv, score_tables.write_fields),
+        (events, score_tables.write_events),
         (report, _write_report),
     ):
         if target:

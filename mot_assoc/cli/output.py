@@ -55,8 +55,8 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
     lines = [[printable(cell) for cell in line] for line in (header, *rows)]
     name_width, *widths = (max(map(cell_len, column)) for column in zip(*lines, strict=True))
     if sys.stdout.isatty():  # a pipe gets one line for each row, whatever its length
-        room = _screen_width() - sum(width + len(_GAP) for width in widths)
-        name_width = min(name_width, max(room, len(header[0])))
+        space = _screen_width() - sum(width + len(_GAP) for width in widths)
+        name_width = min(name_width, max(space, len(header[0])))
     for name, *figures in lines:
         if cell_len(name) > name_width:
             print(name)

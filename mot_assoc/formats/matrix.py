@@ -78,28 +78,28 @@ def _find_layout(table: Table, top: list[str], left: list[str], numbers: Floats)
     if top[0] == "":
         if _could_be_ids(numbers[0]) and _could_be_ids(numbers[:, 0]):
             return True, True
-        doubt = "the first cell is empty, but its row or its column looks like costs"
+        ambiguity = "the first cell is empty, but its row or its column looks like costs"
         choices = "both if they are labels, or fill in the cell"
     elif text_on_top and text_on_left:
         return len(top) > 1, len(left) > 1
     elif text_on_top:
         if not _could_be_ids(numbers[1:, 0]) or _one_series(top):
             return False, True
-        doubt, choices = "the first column could hold row labels or costs", "both or --labels columns"
+        ambiguity, choices = "the first column could hold row labels or costs", "both or --labels columns"
     elif text_on_left:
         if not _could_be_ids(numbers[0, 1:]) or _one_series(left):
             return True, False
-        doubt, choices = "this row could hold column labels or costs", "both or --labels rows"
+        ambiguity, choices = "this row could hold column labels or costs", "both or --labels rows"
     elif is_text[0, 0]:
-        doubt = f"{top[0][:40]!r} is not a number, but its row and its column hold numbers"
+        ambiguity = f"{top[0][:40]!r} is not a number, but its row and its column hold numbers"
         choices = "both if they are labels, or correct the cell"
     elif np.array_equal(numbers, numbers.T) or not (_counts_up(numbers[0]) or _counts_up(numbers[:, 0])):
         return False, False
     else:
         side, layout = ("row", "columns") if _counts_up(numbers[0]) else ("column", "rows")
-        doubt = f"the first {side} counts up from 0, like the default labels of pandas"
+        ambiguity = f"the first {side} counts up from 0, like the default labels of pandas"
         choices = f"{layout} or --labels none"
-    raise table.error(0, f"{doubt}; pass --labels {choices}")
+    raise table.error(0, f"{ambiguity}; pass --labels {choices}")
 
 
 def _could_be_ids(numbers: Floats) -> bool:

@@ -7,17 +7,10 @@ from typing import Any
 from mot_assoc.checks import check_keys, read_toml
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike
-from mot_assoc.formats.mot import class_name
+from mot_assoc.formats.table import class_name
 from mot_assoc.fusion.saving import MOTIONS, SENSORS, build
 from mot_assoc.fusion.settings import FusionSettings
 from mot_assoc.fusion.tracker import FusionTracker
-
-COLUMNS = {
-    "point": ("x", "y", "z"),
-    "radar": ("range", "bearing", "range_rate"),
-    "box": ("x", "y", "z", "length", "width", "height", "yaw"),
-    "camera": ("x1", "y1", "x2", "y2"),
-}
 
 
 @dataclass(frozen=True)
@@ -44,7 +37,7 @@ def _rig(values: dict[str, Any], folder: Path) -> RigFile:
         fields = _table(f"sensors.{name}", table)
         log = fields.pop("log", None)
         sensors[name] = build(f"sensor {name!r}", fields, SENSORS)
-        columns = COLUMNS[fields["type"]][: len(sensors[name].noise_std)]
+        columns = sensors[name].columns[: len(sensors[name].noise_std)]
         logs[name] = _file(f"log of sensor {name!r}", log, folder), columns
     if not sensors:
         raise InputError("it names no sensor; add a table such as [sensors.lidar]")

@@ -10,9 +10,8 @@ import pandas as pd
 
 from mot_assoc.arrays import Bools, Floats
 from mot_assoc.errors import InputError
-from mot_assoc.formats.mot import UNKNOWN_CLASSES, class_name
 from mot_assoc.formats.source import Source
-from mot_assoc.formats.table import Column, Table, read_table
+from mot_assoc.formats.table import UNKNOWN_CLASSES, Column, Table, class_name, read_table
 from mot_assoc.fusion.sensors import MOST_RADIANS
 
 MOST_YAW_RATE = 0.8  # radians a second

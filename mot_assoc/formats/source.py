@@ -1,8 +1,9 @@
 """A file to read, on disk or inside a zip."""
 
+import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +48,22 @@ def existing(path: Path) -> Path:
 
 def is_zip(path: Path) -> bool:
     return path.suffix.lower() == ".zip" and path.is_file()
+
+
+def is_single_file(path: Path) -> bool:
+    return not path.is_dir() and not is_zip(path)
+
+
+def safe_name(name: str) -> str:
+    return re.sub(r'^\.|^$|[\\/:*?"<>|\x00-\x1f]', "_", name)
+
+
+def check_unique_names(named: Iterable[tuple[str, Source | None]]) -> None:
+    seen: dict[str, Source | None] = {}
+    for name, source in named:
+        if name in seen:
+            raise InputError(f"two sequences are named {name}: {seen[name]} and {source}")
+        seen[name] = source
 
 
 def is_hidden(name: str) -> bool:

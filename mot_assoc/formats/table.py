@@ -19,6 +19,7 @@ from mot_assoc.formats.source import Source
 
 Column: TypeAlias = NDArray[Any]  # numbers if every cell is one, and otherwise text
 
+UNKNOWN_CLASSES = ("", "-1", "nan", "none", "null")
 MAX_CELLS = 2**28
 _EXACT_FLOATS_END = 2**53
 _PADDING = ' \t\r\n,;"'
@@ -93,6 +94,11 @@ class Table:
     def numbers_or_nan(self, column: int) -> Column:
         values = self.columns[column]
         return np.ascontiguousarray(values if _is_numeric(values) else pd.to_numeric(values, errors="coerce"))
+
+
+def class_name(label: object) -> str:
+    """One spelling for a class: without letter case, and 3 for 3.0."""
+    return re.sub(r"^(-?\d+)\.0$", r"\1", str(label).strip().lower())
 
 
 def open_table(data: Any, name: str) -> Table:

@@ -3,20 +3,21 @@
 import numpy as np
 
 from mot_assoc.formats import mot
+from mot_assoc.formats.format import Tracks
 from mot_assoc.formats.table import Table
 
 _POINT = ("x", "y", "z")
 _BOX = (*_POINT, "length", "width", "height", "yaw")
 
 
-def points_in(table: Table) -> mot.Tracks:
+def points_in(table: Table) -> Tracks:
     """Rows of `frame, id, x, y[, z]`. No column may follow, since it could pass for a coordinate."""
     if len(table) and len(table.columns) not in (4, 5):
         raise table.error(0, f"a row needs 4 or 5 values (frame, id, x, y[, z]); found {len(table.columns)}")
     return _tracks(table, _POINT[: len(table.columns) - 2] if len(table) else _POINT)
 
 
-def boxes_in(table: Table) -> mot.Tracks:
+def boxes_in(table: Table) -> Tracks:
     """Rows of `frame, id, x, y, z, length, width, height, yaw`. Later columns are not read."""
     if len(table) and len(table.columns) < 2 + len(_BOX):
         raise table.error(
@@ -27,7 +28,7 @@ def boxes_in(table: Table) -> mot.Tracks:
     return _tracks(table, _BOX)
 
 
-def _tracks(table: Table, names: tuple[str, ...]) -> mot.Tracks:
+def _tracks(table: Table, names: tuple[str, ...]) -> Tracks:
     if len(table) == 0:
         table = Table(table.name, [np.empty(0, np.int64)] * (2 + len(names)))
     for heading, name in zip((table.header or [])[2:], names, strict=False):

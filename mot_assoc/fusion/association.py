@@ -8,15 +8,15 @@ from mot_assoc.arrays import Floats, Ints, Record, Records
 from mot_assoc.assignment.marginals import pair_probabilities
 from mot_assoc.assignment.problem import Problem, filled, filled_ints
 from mot_assoc.assignment.solve import solve
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.fusion import habits as learned
 from mot_assoc.fusion.presence import MOST_REPEATED, new_existence, score_odds
-from mot_assoc.kernel import in_place_kernel, kernel
 from mot_assoc.lifecycle.life import NO_ID
 
 ASSOCIATIONS = {"assignment": False, "jpda": True}
 # For each track: the probability of a hit if it exists, pd g / clutter, the share of its own pair, and
 # whether that is a second measurement which might as well be another object's first.
-HIT, RATIO, FIT, IN_DOUBT = range(4)
+HIT, RATIO, FIT, AMBIGUOUS = range(4)
 LEAST_ODDS, CLEAR_ODDS, FEW = 0.05, 3.0, 5
 LEAST_CHANCE = 0.3  # of the usual chance: a sensor may begin to see what it has not seen so far
 LEAST_SHARE = 0.05  # a less likely pair is left out of a weighted update
@@ -62,7 +62,9 @@ def associate(
         weights[pair] = min(track.life.existence * odds, LARGEST)
         # The matching takes every track to exist, or no young one could ever prove itself.
         costs[pair] = -math.log(odds + 1e-300)
-        if _is_first_pair(track, scores[col]) and len(scores) <= FEW:  # trying it costs nothing: see IN_DOUBT
+        if (
+            _is_first_pair(track, scores[col]) and len(scores) <= FEW
+        ):  # trying it costs nothing: see AMBIGUOUS
             costs[pair] = -math.log1p(odds) if odds > LEAST_ODDS else 1.0
     shares = pair_probabilities(starts, cols, weights, len(scores)) if is_joint else filled(len(cols), 0.0)
     chosen = solve(
@@ -96,7 +98,7 @@ def associate(
             shares[pair] = 1.0 if share > 1.0 - LEAST_SHARE else share * (share >= LEAST_SHARE)
         outcomes[row, HIT] = total / (1.0 - track.chance + total)
         outcomes[row, RATIO], outcomes[row, FIT] = evidence, shares[best] if best >= 0 else 0.0
-        outcomes[row, IN_DOUBT] = (
+        outcomes[row, AMBIGUOUS] = (
             best >= 0 and _is_first_pair(track, scores[cols[best]]) and weights[best] < CLEAR_ODDS
         )
     learned.count_unexplained(habits[0], unexplained)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mot_assoc.arrays import Bools, Floats, Ints, Record, Records
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.fusion import habits as learned
 from mot_assoc.fusion import presence
-from mot_assoc.fusion.association import FIT, HIT, IN_DOUBT, RATIO
+from mot_assoc.fusion.association import AMBIGUOUS, FIT, HIT, RATIO
 from mot_assoc.fusion.records import GAP, NO_ORIGIN, VISIBLE
 from mot_assoc.fusion.shapes import predict_shape, start_shape, update_shape
-from mot_assoc.kernel import in_place_kernel, kernel
 from mot_assoc.lifecycle.existence import after_miss
 from mot_assoc.lifecycle.life import (
     BORN,
@@ -91,14 +91,14 @@ def close_books(
 ) -> int:
     """Finish the scan in place, and return the last id given.
 
-    The last tracks are still blank: a copy of each that is in doubt, and one for each measurement in
+    The last tracks are still blank: a copy of each that is ambiguous, and one for each measurement in
     `births`.
     `hits` gets the number of hits of each real track that was seen, for the motion model to learn from.
     """
     sensor, n_old, last_id = int(now.sensor), len(in_view), int(now.last_id)
     place = n_old
     for col in range(len(taken)):
-        if taken[col] >= 0 and outcomes[taken[col], IN_DOUBT]:
+        if taken[col] >= 0 and outcomes[taken[col], AMBIGUOUS]:
             _copy_as_missed(tracks, views, taken[col], place, sensor, -1 - int(now.first_serial) - col)
             place += 1
     for index in range(n_old):
@@ -116,7 +116,7 @@ def close_books(
             track.life.existence = max(track.life.existence, outcome[FIT] * novelty[col])
             record_hit(track.life, now.time)
             _take(habits[0], track, views[taken[col]], col, scores, classes, shapes, now)
-            track.detection, track.streak = col, track.streak - outcome[IN_DOUBT]
+            track.detection, track.streak = col, track.streak - outcome[AMBIGUOUS]
     for col in births:
         track = tracks[place]
         _begin(track, views[place], measurements[col], novelty[col], col, now)

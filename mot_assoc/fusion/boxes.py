@@ -30,6 +30,7 @@ class BoxSensor(PointSensor):
     metric: str = "mahalanobis"
     min_overlap: float = 0.0
 
+    columns: ClassVar[tuple[str, ...]] = ("x", "y", "z", "length", "width", "height", "yaw")
     widths: ClassVar[tuple[int, ...]] = (7,)
 
     def __post_init__(self) -> None:

@@ -9,9 +9,9 @@ import numpy as np
 from mot_assoc.arrays import Bools, Floats, Ints, as_floats
 from mot_assoc.association.overlap import box_at, iou
 from mot_assoc.checks import check_number, check_sizes
+from mot_assoc.compiling.kernel import kernel
 from mot_assoc.errors import InputError
 from mot_assoc.fusion.sensors import Bodies, Sensor
-from mot_assoc.kernel import kernel
 
 NEAREST_DEPTH = 0.1
 # How far the outline of an object of unknown size and heading may be off, as shares of its width and height.
@@ -43,6 +43,7 @@ class CameraSensor(Sensor):
     min_overlap: float = 0.0
     overlap_odds: float = 0.0
 
+    columns: ClassVar[tuple[str, ...]] = ("x1", "y1", "x2", "y2")
     widths: ClassVar[tuple[int, ...]] = (4,)
 
     def __post_init__(self) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 from mot_assoc.arrays import Floats, Ints, Records
 from mot_assoc.association.distances import whiten
 from mot_assoc.association.search import overlapping_boxes
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.fusion.habits import squared_side
-from mot_assoc.kernel import in_place_kernel, kernel
 from mot_assoc.lifecycle.classes import groups_agree
 from mot_assoc.lifecycle.life import REMOVED
 from mot_assoc.motion.kalman import factorise, project

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mot_assoc.arrays import Floats, Record, Records, record_fields
-from mot_assoc.kernel import in_place_kernel
+from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.lifecycle.rates import RATE, estimate, tally
 from mot_assoc.lifecycle.sightings import MOST_CHANCE
 

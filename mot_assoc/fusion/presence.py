@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from mot_assoc.arrays import Bools, Floats, Record, Records, record_fields
+from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.fusion import habits as learned
 from mot_assoc.fusion.records import GAP, NO_ORIGIN, VISIBLE
-from mot_assoc.kernel import in_place_kernel
 from mot_assoc.lifecycle.existence import (
     DROPPED_BELOW,
     MOST,
@@ -30,7 +30,7 @@ SETTLED_HITS, SETTLED_ABOVE = 4, 0.99  # a track with both is taken to have been
 MOST_SCORE_ODDS, EVEN_SCORE = 50.0, 0.5  # the second is the existence of a new track that scores 0.5
 MOST_REPEATED = 2.5  # a scored detector errs alike from scan to scan, so that a good fit says no more
 CONFIRMING_ODDS = 15.0  # for an id, from a sensor of which one must be wary
-MISSED_ABOVE = 0.8  # a missed track must be surer to be reported, as its place is in doubt too
+MISSED_ABOVE = 0.8  # a missed track must be surer to be reported, as its place is ambiguous too
 SURE_BY_RULE = 0.94  # the existence of a track that `min_hits` confirms
 
 # The user's settings. NaN: not given.

@@ -6,10 +6,10 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Ints, as_floats, as_rows, as_vector
 from mot_assoc.association.distances import cholesky_factors
+from mot_assoc.compiling.kernel import kernel
 from mot_assoc.errors import InputError
 from mot_assoc.fusion.poses import as_pose
 from mot_assoc.fusion.sensors import MOST_RADIANS, Sensor
-from mot_assoc.kernel import kernel
 from mot_assoc.lifecycle.report import NO_AREA, NOT_FINITE, UNCONFIRMED
 
 LARGEST = 1e30

@@ -50,6 +50,7 @@ class Sensor(ABC):
     clutter_rate: float | None = None
     starts_tracks: bool = True
 
+    columns: ClassVar[tuple[str, ...]] = ()  # their headings in a log
     widths: ClassVar[tuple[int, ...]] = ()  # the numbers of columns that it can have; empty: any
     rates: ClassVar[slice] = slice(0)  # the columns that depend on the sensor's own velocity
     angles: ClassVar[tuple[int, ...]] = ()  # the columns that wrap around
@@ -163,6 +164,7 @@ def _selection(rows: int, cols: int) -> Floats:
 class PointSensor(Sensor):
     """Rows of x, y, or of x, y, z."""
 
+    columns: ClassVar[tuple[str, ...]] = ("x", "y", "z")
     widths: ClassVar[tuple[int, ...]] = (2, 3)
 
     @property
@@ -183,6 +185,7 @@ class PointSensor(Sensor):
 class RadarSensor(Sensor):
     """Rows of range, bearing and, if `noise_std` has three numbers, range rate, in the sensor's x-y plane."""
 
+    columns: ClassVar[tuple[str, ...]] = ("range", "bearing", "range_rate")
     widths: ClassVar[tuple[int, ...]] = (2, 3)
     rates: ClassVar[slice] = slice(2, None)
     angles: ClassVar[tuple[int, ...]] = (1,)

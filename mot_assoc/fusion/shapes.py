@@ -3,7 +3,7 @@
 import math
 
 from mot_assoc.arrays import Floats, Record
-from mot_assoc.kernel import in_place_kernel
+from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.motion.axis import predict_axis, start_axis, update_axis
 
 SIZE_WANDER, YAW_WANDER, YAW_ACCELERATION, YAW_RATE_VARIANCE = 0.003, 0.01, 0.1, 0.1

@@ -6,7 +6,8 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Records
 from mot_assoc.assignment.solve import METHODS
-from mot_assoc.fusion.association import ASSOCIATIONS, IN_DOUBT, associate
+from mot_assoc.compiling.kernel import in_place_kernel
+from mot_assoc.fusion.association import AMBIGUOUS, ASSOCIATIONS, associate
 from mot_assoc.fusion.bookkeeping import Moment, close_books, open_books
 from mot_assoc.fusion.filtering import as_bodies, expect, start_tracks, weighted_update
 from mot_assoc.fusion.gating import Expectation, Pairs, chi_square_gate, gated_pairs
@@ -14,7 +15,6 @@ from mot_assoc.fusion.habits import follow_sensor, usual_interval
 from mot_assoc.fusion.records import SHAPE, TRACK, Scan, State
 from mot_assoc.fusion.rig import Rig
 from mot_assoc.fusion.sensors import Bodies, Sensor
-from mot_assoc.kernel import in_place_kernel
 from mot_assoc.lifecycle.life import REMOVED
 from mot_assoc.motion.models import Estimates
 
@@ -45,18 +45,18 @@ def step(rig: Rig, state: State, scan: Scan, last_id: int) -> tuple[State, int]:
     taken, novelty, outcomes, shares = associate(
         habits, tracks, pairs[:4], scan.measurements, scan.scores, is_joint, method
     )
-    # One pair does not show a velocity. While it is in doubt, both of its ends also go on by themselves.
-    in_doubt = np.append(outcomes[:, IN_DOUBT], -1.0)[taken]  # -1 for a measurement that no track took
-    doubted = taken[in_doubt > 0]
-    added = [Estimates(*(each.take(doubted, axis=0) for each in estimates))] if len(doubted) else []
+    # One pair does not show a velocity. While it is ambiguous, both of its ends also go on by themselves.
+    ambiguous = np.append(outcomes[:, AMBIGUOUS], -1.0)[taken]  # -1 for a measurement that no track took
+    branched = taken[ambiguous > 0]
+    added = [Estimates(*(each.take(branched, axis=0) for each in estimates))] if len(branched) else []
     weighted_update(rig, tracks, estimates, bodies, expected, pairs, shares, scan, velocity)
-    births = in_doubt.nonzero()[0] if sensor.starts_tracks else doubted[:0]
+    births = ambiguous.nonzero()[0] if sensor.starts_tracks else branched[:0]
     if len(births):
         births, new = start_tracks(rig, scan, births, velocity, state.motion_memory)
         added.append(new)
     if added:
         estimates = Estimates(*map(np.concatenate, zip(estimates, *added, strict=True)))
-        n_added = len(doubted) + len(births)
+        n_added = len(branched) + len(births)
         tracks, views = (
             _extended(tracks, n_added),
             np.concatenate([views, np.zeros((n_added, *views.shape[1:]))]),

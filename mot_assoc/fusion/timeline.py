@@ -35,7 +35,7 @@ class Timeline:
     usual_step: float = 0.0  # the longest of the recent steps in time
     earlier_step: float = 0.0  # that, before the latest scan
     n_at_once: int = 0  # scans with the latest timestamp
-    doubted_time: float = math.nan
+    refused_time: float = math.nan
 
     def is_too_late(self, rig: Rig, time: float) -> bool:
         oldest = self.states[-1].time - rig.settings.max_delay_seconds - TIME_TOLERANCE
@@ -51,14 +51,14 @@ class Timeline:
                 f"the clock is stuck: {MOST_AT_ONCE:,} scans in a row have the timestamp {latest}"
             )
         is_repeated = (
-            abs(scan.time - self.doubted_time) < LONGEST_PAUSE_SECONDS and scan.time != self.doubted_time
+            abs(scan.time - self.refused_time) < LONGEST_PAUSE_SECONDS and scan.time != self.refused_time
         )
         if (
             scan.time - latest > max(LONGEST_PAUSE * usual, LONGEST_PAUSE_SECONDS)
             and usual
             and not is_repeated
         ):
-            self.doubted_time = scan.time
+            self.refused_time = scan.time
             raise InputError(
                 f"timestamp {scan.time} leaps far ahead of {latest}. It is taken for a glitch, unless "
                 "the next scan follows it"
@@ -87,7 +87,7 @@ class Timeline:
         if self.scans and (step_taken := scan.time - self.states[-1].time) >= 0:
             self.n_at_once = 0 if step_taken else self.n_at_once + 1
             self.earlier_step, self.usual_step = self.usual_step, max(step_taken, 0.9 * self.usual_step)
-        self.doubted_time = math.nan
+        self.refused_time = math.nan
         self.scans.insert(place, scan)
         self.states[place:], self.last_id = states, last_id
         while len(self.scans) > MOST_SCANS or self.is_too_late(rig, self.scans[0].time):

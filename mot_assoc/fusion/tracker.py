@@ -134,7 +134,7 @@ class FusionTracker:
         """Compile, or load, all code now, so that no live scan waits for it. It changes nothing."""
         box = [[0, 0, 0, 1, 1, 1, 0]]
         tracker = FusionTracker({"any": BoxSensor(metric="iou_3d")})
-        for time in range(3):  # two boxes in one place leave the pairs in doubt
+        for time in range(3):  # two boxes in one place leave the pairs ambiguous
             tracker.update("any", box * 2, timestamp=time)
         return self
 

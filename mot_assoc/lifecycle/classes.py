@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mot_assoc.arrays import Ints, as_labels
+from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.errors import InputError, choose
-from mot_assoc.kernel import in_place_kernel
 from mot_assoc.lifecycle.votes import NO_CLASS
 
 Groups: TypeAlias = tuple[tuple[int, ...], ...]

@@ -3,7 +3,7 @@
 Each function takes that probability r and returns the new one.
 """
 
-from mot_assoc.kernel import in_place_kernel
+from mot_assoc.compiling.kernel import in_place_kernel
 
 REPORTED_ABOVE, DROPPED_BELOW = 0.5, 0.01
 MOST = 1.0 - 1e-6  # a certainty could never be revised

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mot_assoc.arrays import Record
-from mot_assoc.kernel import in_place_kernel
+from mot_assoc.compiling.kernel import in_place_kernel
 
 NO_ID = -1
 NO_EVENT, BORN, LOST, RECOVERED, REMOVED = range(5)

@@ -4,7 +4,7 @@ Misses come in runs, and a feed that reports one object at a time leaves long ga
 """
 
 from mot_assoc.arrays import Records
-from mot_assoc.kernel import in_place_kernel
+from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.lifecycle.rates import tally
 
 MOST_CHANCE = 0.98

@@ -5,8 +5,8 @@ import numpy as np
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.association.overlap import box_at, iou
 from mot_assoc.association.search import overlapping_boxes
+from mot_assoc.compiling.kernel import kernel
 from mot_assoc.errors import InputError
-from mot_assoc.kernel import kernel
 from mot_assoc.metrics.comparison import Comparison, Pairs, Side, shared_frames
 
 MAX_PAIRS = 50_000_000
@@ -15,16 +15,16 @@ _USUAL_PAIRS_PER_BOX = 16
 
 def compare_boxes(truth: Side, truth_boxes: Floats, results: Side, result_boxes: Floats) -> Comparison:
     frames = shared_frames(truth.frames, results.frames)
-    room = min(_USUAL_PAIRS_PER_BOX * len(results), MAX_PAIRS)
+    capacity = min(_USUAL_PAIRS_PER_BOX * len(results), MAX_PAIRS)
     while True:
-        pairs = Pairs(np.zeros(len(truth) + 1, np.int64), np.empty(room, np.int64), np.empty(room))
+        pairs = Pairs(np.zeros(len(truth) + 1, np.int64), np.empty(capacity, np.int64), np.empty(capacity))
         count = _find_overlaps(frames, truth_boxes, result_boxes, pairs)
         if count >= 0:
             starts = np.maximum.accumulate(pairs.starts)  # fills in the rows of frames without results
             return Comparison(truth, results, Pairs(starts, pairs.cols[:count], pairs.values[:count]))
-        if room == MAX_PAIRS:
+        if capacity == MAX_PAIRS:
             raise InputError(f"truth and results overlap in more than the limit of {MAX_PAIRS:,} pairs")
-        room = min(8 * room, MAX_PAIRS)
+        capacity = min(8 * capacity, MAX_PAIRS)
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from mot_assoc.arrays import Bools, Floats, Ints, Records
 from mot_assoc.assignment.problem import Problem, filled
 from mot_assoc.assignment.sparse import solve_sparse
-from mot_assoc.kernel import kernel
+from mot_assoc.compiling.kernel import kernel
 from mot_assoc.metrics.comparison import Comparison, Pairs, shared_frames
 from mot_assoc.metrics.tally import Fields, Tally, ratio
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from mot_assoc.arrays import Bools, Floats, Ints
 from mot_assoc.assignment.problem import Problem
 from mot_assoc.assignment.sparse import solve_sparse
-from mot_assoc.kernel import in_place_kernel
+from mot_assoc.compiling.kernel import in_place_kernel
 
 # A similarity this far under a threshold still reaches it, as in TrackEval.
 ROUNDING = float(np.finfo(np.float64).eps)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mot_assoc.arrays import Floats, Ints
-from mot_assoc.kernel import in_place_kernel
+from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.metrics.comparison import ROUNDING, Comparison, Pairs, heaviest_matching
 from mot_assoc.metrics.links import Links
 from mot_assoc.metrics.tally import Fields, Tally, ratio

@@ -6,7 +6,7 @@ import numpy as np
 
 from mot_assoc.arrays import Ints
 from mot_assoc.assignment.problem import group_by
-from mot_assoc.kernel import in_place_kernel
+from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.metrics.comparison import Comparison, Pairs
 
 

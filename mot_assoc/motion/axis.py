@@ -3,7 +3,7 @@
 import numpy as np
 
 from mot_assoc.arrays import Record
-from mot_assoc.kernel import in_place_kernel
+from mot_assoc.compiling.kernel import in_place_kernel
 
 AXIS = np.dtype([(name, "f8") for name in ("value", "velocity", "variance", "cross", "velocity_variance")])
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.checks import check_number
-from mot_assoc.kernel import in_place_kernel
+from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.motion.mixtures import (
     DRIFT,
     LIKELIHOOD,

@@ -6,7 +6,7 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.association.distances import whiten
-from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.association.distances import whiten
-from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.motion.kalman import apply_gain, factorise, project
 
 # Its probability, its velocity drift, the seconds since its last update, and that update's log likelihood.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mot_assoc.arrays import Floats
-from mot_assoc.kernel import kernel
+from mot_assoc.compiling.kernel import kernel
 
 _FACTORIALS = (1.0, 1.0, 2.0)
 

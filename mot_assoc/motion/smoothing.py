@@ -3,7 +3,7 @@
 import numpy as np
 
 from mot_assoc.arrays import Bools, Floats
-from mot_assoc.kernel import kernel
+from mot_assoc.compiling.kernel import kernel
 from mot_assoc.motion.axis import AXIS, predict_axis, start_axis, update_axis
 
 

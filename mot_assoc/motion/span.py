@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from mot_assoc.arrays import Record
-from mot_assoc.kernel import in_place_kernel
+from mot_assoc.compiling.kernel import in_place_kernel
 
 # The state, and its covariance P: cs is that of centre and size, and so on.
 SPAN = np.dtype([(name, "f8") for name in ("centre", "size", "velocity", "cc", "cs", "ss", "cv", "sv", "vv")])

@@ -6,15 +6,14 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from mot_assoc.errors import InputError, choose
-from mot_assoc.formats import kitti, mot
-from mot_assoc.formats.sequences import find_tables, find_truth, is_single_file
-from mot_assoc.formats.table import Table, open_table
+from mot_assoc.errors import InputError
+from mot_assoc.formats.format import Document, Format, Rules, Sequence, Truth
+from mot_assoc.formats.registry import check_protocol, find_files, find_truth, open_document
+from mot_assoc.formats.source import is_single_file
+from mot_assoc.formats.table import Table, class_name
 from mot_assoc.metrics.events import Account
-from mot_assoc.metrics.kitti import KITTI_CLASSES
 from mot_assoc.metrics.measure import Measure
 from mot_assoc.metrics.scores import Scores, SequenceScore, combine, combine_classes, tally_all
-from mot_assoc.pipeline.truth import RULES, UNNAMED, Truth, label, load_truth, open_truth
 from mot_assoc.pipeline.workers import Progress, Workers, describe_failures
 
 __all__ = [
@@ -29,6 +28,7 @@ __all__ = [
 ]
 
 MAX_CLASSES = 2000
+UNNAMED = "sequence"
 
 
 class PartlyScoredError(InputError):
@@ -65,16 +65,21 @@ def evaluate(
         scheduler: The address of a Dask scheduler to run on.
         progress: Called with `(done, total)`.
     """
-    choose("protocol", protocol, RULES)
+    check_protocol(protocol)
     measure = Measure.checked(metric, threshold)
     truths = _selected(_truths_by_name(truth), sequences or "*")
     outputs = _results_by_name(results, list(truths))
-    class_names = _class_names(classes, truths, outputs)
+    class_names = _class_names(classes, protocol, truths, outputs)
 
     def score_one(name: str) -> list[SequenceScore]:
-        opened, table = open_truth(truths[name], name), open_table(outputs[name], label("results", name))
+        (reader, document), table = (
+            _open_truth(truths[name], name, protocol),
+            _result_rows(outputs[name], name),
+        )
         return [
-            workers.compute(score, load_truth(opened, protocol, name, each, measure), table, name, events)
+            workers.compute(
+                score, reader.read_truth(document, Rules(protocol, each, measure)), table, name, events
+            )
             for each in class_names
         ]
 
@@ -89,7 +94,7 @@ def evaluate(
     if (
         classes is not None
         and not any(fields["GT_Dets"] for fields in scores.sequences.values())
-        and scores.protocol != "KITTI"
+        and not any(row[0].protocol.fixes_classes for row in scored.values())
     ):
         raise InputError(f"the truth has no object of class {', '.join(map(str, class_names))}")
     if failures:
@@ -99,15 +104,47 @@ def evaluate(
     return scores
 
 
+def load_truth(
+    data: Any,
+    protocol: str = "auto",
+    name: str = UNNAMED,
+    class_name: str | None = None,
+    measure: Measure | None = None,
+) -> Truth:
+    """Read the truth of a `Sequence`, one file or one array, and settle its rules."""
+    reader, document = _open_truth(data, name, protocol)
+    return reader.read_truth(document, Rules(protocol, class_name, measure or Measure()))
+
+
 def score(truth: Truth, results: Any, name: str = UNNAMED, events: bool = False) -> SequenceScore:
     """Score one file, or one array, whose rows are of the same kind as the truth's."""
-    comparison, n_frames = truth.compare(open_table(results, label("results", name)))
+    comparison, n_frames = truth.compare(_result_rows(results, name))
     least = truth.measure.least_similarity
     account = Account(comparison, least) if events else None
     return SequenceScore(tally_all(comparison, n_frames, least), truth.protocol, truth.measure, account)
 
 
-def _class_names(classes: Any, truths: dict[str, Any], outputs: Mapping[str, Any]) -> list[str | None]:
+def _open_truth(data: Any, name: str, protocol: str) -> tuple[Format, Document]:
+    if not isinstance(data, Sequence):
+        return open_document(data, _label("truth", name), protocol, Sequence(name))
+    if data.truth is None:
+        raise InputError(f"{data.name} has no ground truth")
+    return open_document(data.truth, name, protocol, data)
+
+
+def _result_rows(data: Any, name: str) -> Table:
+    reader, document = open_document(data, _label("results", name))
+    return reader.read_rows(document)
+
+
+def _label(side: str, name: str) -> str:
+    """What errors call an array. A file goes by its path."""
+    return side if name == UNNAMED else f"{side} of {name}"
+
+
+def _class_names(
+    classes: Any, protocol: str, truths: dict[str, Any], outputs: Mapping[str, Any]
+) -> list[str | None]:
     """[None] where the protocol alone says what counts."""
     if classes is None:
         return [None]
@@ -118,15 +155,10 @@ def _class_names(classes: Any, truths: dict[str, Any], outputs: Mapping[str, Any
         if isinstance(classes, Iterable)
         else [classes]
     )
-    names = list(dict.fromkeys(mot.class_name(each) for each in chosen))
+    names = list(dict.fromkeys(class_name(each) for each in chosen))
     if names == ["all"]:
-        tables = [open_truth(data, name).table for name, data in truths.items()]
-        if any(map(kitti.has_labels, tables)):
-            return list(KITTI_CLASSES)
-        true, given = (
-            _classes_of(tables),
-            _classes_of([open_table(outputs[name], label("results", name)) for name in truths]),
-        )
+        true = _classes_of(_open_truth(data, name, protocol) for name, data in truths.items())
+        given = _classes_of(open_document(outputs[name], _label("results", name)) for name in truths)
         if true and given and not true & given:
             raise InputError(
                 f"the truth and the results share no class: one has {min(true)}, the other {min(given)}"
@@ -138,8 +170,8 @@ def _class_names(classes: Any, truths: dict[str, Any], outputs: Mapping[str, Any
     return list(names)
 
 
-def _classes_of(tables: list[Table]) -> set[str]:
-    return {each for table in tables for each in mot.classes_in(mot.checked_table(table)).tolist()}
+def _classes_of(opened: Iterable[tuple[Format, Document]]) -> set[str]:
+    return {name for reader, document in opened for name in reader.read_classes(document)}
 
 
 def _truths_by_name(truth: Any) -> dict[str, Any]:
@@ -161,7 +193,7 @@ def _results_by_name(results: Any, names: list[str]) -> Mapping[str, Any]:
     """A lone file or array goes with a lone sequence, whatever their names. All else goes by name."""
     found: Mapping[str, Any]
     if isinstance(results, str | os.PathLike):
-        found, alone = find_tables(results), is_single_file(Path(results))
+        found, alone = find_files(results), is_single_file(Path(results))
     elif isinstance(results, Mapping):
         found, alone = {str(name): data for name, data in results.items()}, False
     else:

@@ -9,11 +9,10 @@ import numpy as np
 from mot_assoc.arrays import Floats
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, refuse_to_overwrite
-from mot_assoc.formats import mot
-from mot_assoc.formats.sequences import Sequence, find_sequences
-from mot_assoc.formats.table import Column
+from mot_assoc.formats.extras import Extras
+from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Sequence
+from mot_assoc.formats.registry import find_sequences, format_named, open_document
 from mot_assoc.pipeline.evaluation import Scores, SequenceScore, combine, load_truth, score
-from mot_assoc.pipeline.extras import Extras
 from mot_assoc.pipeline.workers import Progress, Workers
 from mot_assoc.tracking.offline import with_hindsight
 from mot_assoc.tracking.replay import Recording, replay
@@ -34,6 +33,7 @@ def track(
     out: PathLike,
     settings: Settings | None = None,
     *,
+    format: str = "mot",
     offline: bool = False,
     frame_rate: float | None = None,
     embeddings: PathLike | None = None,
@@ -54,7 +54,8 @@ def track(
         raise InputError(f"{path} holds no detections: no <sequence>/det/det.txt")
     if Path(out).exists() and not Path(out).is_dir():
         raise InputError(f"{out} is a file; the output must be a folder")
-    targets = {name: Path(out) / f"{name}.txt" for name in sequences}
+    writer = format_named(format)
+    targets = {name: Path(out) / f"{name}{writer.suffix}" for name in sequences}
     inputs = [file for sequence in sequences.values() for file in sequence.inputs]
     extras = Extras(embeddings, camera_motion)
     refuse_to_overwrite([*inputs, *extras.inputs(len(sequences)), *protected], targets.values())
@@ -63,9 +64,9 @@ def track(
 
     def track_one(name: str) -> SequenceScore | None:
         sequence = sequences[name]
-        recording, class_names = _load(sequence, extras)
+        recording, found = _load(sequence, extras)
         rows = workers.compute(track_recording, recording, chosen[name], offline)
-        mot.write_results(targets[name], rows, class_names)
+        writer.write_tracks(targets[name], rows, found)
         files[name] = targets[name]
         return workers.compute(score, load_truth(sequence), rows, name) if sequence.truth else None
 
@@ -81,11 +82,12 @@ def track_offline(detections: Any, settings: Settings | None = None) -> Floats:
     `detections` is a file or an array with rows of `frame, id, left, top, width, height, score`, whose id is
     not read. The result has the same columns.
     """
-    found = mot.read_detections(detections)
+    reader, document = open_document(detections, "detections")
+    found = reader.read_detections(document)
     recording = Recording(
         found.frames, found.boxes, found.scores, int(found.frames.max(initial=0)), classes=found.classes
     )
-    return track_recording(recording, settings or Settings(), offline=True)[:, : mot.CLASS]
+    return track_recording(recording, settings or Settings(), offline=True)[:, :7]
 
 
 def settings_for(sequence: Sequence, settings: Settings, frame_rate: float | None = None) -> Settings:
@@ -97,12 +99,11 @@ def load_recording(sequence: Sequence, extras: Extras | None = None) -> Recordin
     return _load(sequence, extras)[0]
 
 
-def _load(sequence: Sequence, extras: Extras | None) -> tuple[Recording, Column]:
-    """The recording, and the names of its classes if they have any."""
+def _load(sequence: Sequence, extras: Extras | None) -> tuple[Recording, Detections]:
     if sequence.detections is None:
         raise InputError(f"{sequence.name} has no detections")
-    table = mot.load_table(sequence.detections, "detections")
-    found = mot.detections_in(table)
+    reader, document = open_document(sequence.detections, "detections", sequence=sequence)
+    found = reader.read_detections(document)
     last = int(found.frames[-1]) if len(found.frames) else 0
     if sequence.length and last > sequence.length:
         raise InputError(
@@ -111,16 +112,20 @@ def _load(sequence: Sequence, extras: Extras | None) -> tuple[Recording, Column]
     recording = Recording(
         found.frames, found.boxes, found.scores, sequence.length or last, classes=found.classes
     )
-    if extras and (embeddings := extras.embeddings_for(sequence, table)) is not None:
+    if (
+        extras
+        and extras.embeddings
+        and (embeddings := extras.embeddings_for(sequence, reader.read_rows(document))) is not None
+    ):
         recording = recording._replace(embeddings=np.ascontiguousarray(embeddings[found.order]))
     if extras and (motion := extras.camera_motion_for(sequence, found.frames)) is not None:
         recording = recording._replace(camera_motion=motion)
-    return recording, found.class_names
+    return recording, found
 
 
 def track_recording(recording: Recording, settings: Settings, offline: bool = False) -> Floats:
     """Result rows, rounded as a file holds them, so that scoring either gives the same figures."""
     return np.round(
         with_hindsight(recording, settings) if offline else replay(recording, settings).rows,
-        mot.RESULT_DECIMALS,
+        RESULT_DECIMALS,
     )

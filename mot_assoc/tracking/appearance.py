@@ -5,12 +5,11 @@ next, so the tracker learns how similar the same object, and different objects, 
 """
 
 import math
-from functools import partial
 
 import numpy as np
 
 from mot_assoc.arrays import Floats, Record, Records, record_fields
-from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel, summing_kernel
 from mot_assoc.lifecycle.classes import groups_agree
 from mot_assoc.lifecycle.life import NO_ID, REMOVED, take_over
 from mot_assoc.lifecycle.report import NOT_FINITE, UNCONFIRMED
@@ -27,7 +26,7 @@ SIMILARITIES = np.dtype(record_fields("f8", "same other variance count"))
 USUAL_SIMILARITIES = (0.9, 0.5, 0.02, 0.0)
 
 
-@partial(kernel, _nrt=False, fastmath={"reassoc"})
+@summing_kernel
 def _dot(a: Floats, row: int, b: Floats, other_row: int) -> float:
     total = 0.0
     for axis in range(a.shape[1]):

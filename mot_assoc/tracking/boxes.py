@@ -4,9 +4,9 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Ints, Record, Records, record_fields
 from mot_assoc.association.overlap import Box, area, intersection, store_box
-from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
 
-IMAGE = np.dtype([*record_fields("f8", "left top right bottom"), ("is_given", "i8")])
+IMAGE = np.dtype([*record_fields("f8", "left top right bottom furthest_x furthest_y"), ("is_given", "i8")])
 FEW_TRACKS = 3
 CORE = 1 / 6  # of a box, to each side of its centre. The rest may stick out of the image
 
@@ -57,6 +57,8 @@ def learn_image(image: Record, detection: Record) -> None:
         x, y, across, along = detection.x, detection.y, CORE * detection.width, CORE * detection.height
         image.left, image.right = min(image.left, x - across), max(image.right, x + across)
         image.top, image.bottom = min(image.top, y - along), max(image.bottom, y + along)
+        image.furthest_x = max(image.furthest_x, x + 0.5 * detection.width)
+        image.furthest_y = max(image.furthest_y, y + 0.5 * detection.height)
 
 
 @in_place_kernel

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mot_assoc.arrays import Floats, Record, Records, record_fields
-from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.lifecycle.existence import REPORTED_ABOVE
 from mot_assoc.tracking.boxes import square, track_area
 from mot_assoc.tracking.filtering import measurement_noise

@@ -8,7 +8,7 @@ from mot_assoc.arrays import Floats, Record, Records
 from mot_assoc.assignment.problem import HUGE, Problem, filled
 from mot_assoc.association.overlap import NOWHERE, iou, store_box
 from mot_assoc.association.search import overlapping_boxes
-from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.lifecycle.classes import groups_agree
 from mot_assoc.lifecycle.existence import DROPPED_BELOW
 from mot_assoc.lifecycle.life import NO_ID, REMOVED

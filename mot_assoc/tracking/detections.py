@@ -3,7 +3,7 @@
 import numpy as np
 
 from mot_assoc.arrays import Records
-from mot_assoc.kernel import in_place_kernel
+from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.lifecycle.report import LOW_SCORE, NO_AREA, NOT_FINITE, UNCONFIRMED
 from mot_assoc.lifecycle.votes import NO_CLASS
 from mot_assoc.tracking.records import Frame

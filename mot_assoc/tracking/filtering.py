@@ -3,7 +3,7 @@
 import math
 
 from mot_assoc.arrays import Record
-from mot_assoc.kernel import in_place_kernel
+from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.lifecycle.existence import REPORTED_ABOVE
 from mot_assoc.motion.span import (
     Covariance,
@@ -25,6 +25,7 @@ DRIFT_RATE = 0.2  # the weight of the latest innovation in their recent mean
 REPEATED, SUDDEN, KICK_SHARE = 9.0, 25.0, 0.1
 CUT_TOLERANCE = 0.06  # of a box: an edge this near to where another object begins is cut by it
 BORDER = 0.02  # of a box: an edge this near the image's is cut by it
+EXACTLY = 1e-9  # where the image size is unknown, a cut shows as an edge that keeps to the furthest yet seen
 BORDER_FREEDOM = 10.0  # squared innovations
 SETTLED_HITS = 3  # by then a track knows its velocity
 
@@ -77,9 +78,9 @@ def update_box(scene: Record, track: Record, detection: Record, is_sampled: bool
     life, image = track.life, scene.image
     is_typical = is_sampled & (life.misses == 0) & (life.hits > 1) & (life.existence > REPORTED_ABOVE)
     x, y = scene.noise.x, scene.noise.y
-    if image.is_given:
-        _free_cut_edges(track.x, detection.x, detection.width, image.right)
-        _free_cut_edges(track.y, detection.y, detection.height, image.bottom)
+    tolerance = BORDER if image.is_given else EXACTLY
+    _free_cut_edges(track.x, detection.x, detection.width, image.furthest_x, tolerance)
+    _free_cut_edges(track.y, detection.y, detection.height, image.furthest_y, tolerance)
     elapsed = max(scene.clock.time - life.last_seen, scene.rules.frame_period)
     detection.kick_x = _update(
         scene.model, x, track.x, detection.x, detection.width, detection.noise, elapsed, is_typical
@@ -100,9 +101,12 @@ def update_box(scene: Record, track: Record, detection: Record, is_sampled: bool
 
 
 @in_place_kernel
-def _free_cut_edges(extent: Record, centre: float, size: float, end: float) -> None:
+def _free_cut_edges(extent: Record, centre: float, size: float, end: float, tolerance: float) -> None:
     """An edge on the image's border follows the detection, and says nothing about the speed."""
-    at_low, at_high = abs(centre - 0.5 * size) < BORDER * size, abs(centre + 0.5 * size - end) < BORDER * size
+    at_low, at_high = (
+        abs(centre - 0.5 * size) < tolerance * size,
+        abs(centre + 0.5 * size - end) < tolerance * size,
+    )
     if at_low | at_high:
         freedom = BORDER_FREEDOM * square(size - extent.size)
         loosen_edges(extent, freedom * at_low, freedom * at_high)

@@ -11,7 +11,7 @@ import numpy as np
 from mot_assoc.arrays import Floats, Record, Records
 from mot_assoc.association.overlap import NOWHERE, store_box
 from mot_assoc.association.search import overlapping_boxes
-from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.lifecycle.classes import groups_agree
 from mot_assoc.lifecycle.life import NO_ID, REMOVED, take_over
 from mot_assoc.tracking.boxes import square, track_area, track_box

@@ -5,7 +5,7 @@ They write to the caller's arrays, because numba takes three times as long as Nu
 
 from mot_assoc.arrays import Floats, Ints, Records
 from mot_assoc.association.overlap import store_box
-from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.tracking.boxes import track_box
 from mot_assoc.tracking.records import Frame
 from mot_assoc.tracking.step import predict, step

@@ -75,13 +75,14 @@ def current_constants(model: Any) -> Any:
 
 def current_records(old_scene: Records, old_tracks: Records, scene: Records) -> Records:
     """Fill a new `scene` with what format 1 had learned, and return its tracks."""
-    for name in ("last_id", "n_detections", "image"):
+    for name in ("last_id", "n_detections"):
         scene[name] = old_scene[name]
     scene["similarities"] = old_scene["looks"]
     scene["presence"]["births"] = old_scene[["births", "watched"]]
     scene["noise"]["weight"] = old_scene["noise_weight"]
     for part, old_part in (
         ("clock", old_scene),
+        ("image", old_scene["image"]),
         ("camera", old_scene["camera"]),
         ("scores", old_scene["scores"]),
     ):

@@ -7,7 +7,7 @@ are blamed on the motion, and those that flip on the detector.
 import numpy as np
 
 from mot_assoc.arrays import Record, record_fields
-from mot_assoc.kernel import in_place_kernel
+from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.lifecycle.rates import RATE, estimate, tally
 from mot_assoc.motion.span import Covariance, product
 from mot_assoc.tracking.boxes import clipped, square

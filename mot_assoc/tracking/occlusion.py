@@ -4,7 +4,7 @@ import math
 
 from mot_assoc.arrays import Record, Records
 from mot_assoc.association.overlap import Box, area, intersection, iou
-from mot_assoc.kernel import in_place_kernel
+from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.lifecycle.classes import groups_agree
 from mot_assoc.lifecycle.life import NO_ID
 from mot_assoc.tracking.boxes import detection_box, track_box

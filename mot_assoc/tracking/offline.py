@@ -10,11 +10,12 @@ from types import SimpleNamespace
 import numpy as np
 
 from mot_assoc.arrays import Bools, Floats, Ints
-from mot_assoc.kernel import kernel
+from mot_assoc.compiling.kernel import kernel
 from mot_assoc.motion.smoothing import smooth_axis
 from mot_assoc.tracking.filtering import EDGE_NOISE, EDGE_WANDER, WANDER
 from mot_assoc.tracking.linking import Pieces, link_pieces
 from mot_assoc.tracking.model import DEFAULTS
+from mot_assoc.tracking.presence import birth_rate
 from mot_assoc.tracking.replay import N_COLUMNS, Recording, replay
 from mot_assoc.tracking.settings import Settings
 
@@ -68,8 +69,7 @@ class _Hindsight:
         states, velocities = self._smooth(rows, is_first, times, np.ones(len(rows), bool))
         pieces = Pieces(is_first, times, states, velocities, tracks, self.sightings["group"][rows])
         agility = np.sqrt([self._acceleration(axis) for axis in "xy"])
-        births = self.scene["presence"]["births"]
-        return link_pieces(self.model, pieces, agility, (births["total"] + 1.5) / (births["exposure"] + 10.0))
+        return link_pieces(self.model, pieces, agility, birth_rate(self.scene["presence"]))
 
     def credible_paths(self, rows: Ints, paths: Ints) -> tuple[Ints, Ints]:
         """The rows and paths that have enough evidence in all."""

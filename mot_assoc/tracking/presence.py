@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from mot_assoc.arrays import Record, record_fields
-from mot_assoc.kernel import in_place_kernel
+from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.lifecycle.existence import DROPPED_BELOW, REPORTED_ABOVE, after_evidence, after_miss
 from mot_assoc.lifecycle.life import NO_ID
 from mot_assoc.lifecycle.rates import RATE, estimate, tally

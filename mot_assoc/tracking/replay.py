@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mot_assoc.arrays import Floats, Ints, Record, Records, record_fields
-from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.lifecycle.classes import ClassRules
 from mot_assoc.lifecycle.life import NO_ID
 from mot_assoc.tracking.boxes import track_box

@@ -58,7 +58,8 @@ def new_scene(settings: Settings) -> Records:
         noise["wander"]["factor"] = noise["acceleration"]["factor"] = 1.0
         noise["low"] = noise["high"] = ((1.0, 0.0), (1.0, 0.0))
     scene["camera"]["quorum"], scene["camera"]["least_shake"] = CAMERAS[settings.camera]
-    scene["image"] = (0.0, 0.0, *settings.image_size, True) if settings.image_size else (*NOWHERE, False)
+    size = settings.image_size
+    scene["image"] = (0.0, 0.0, *size, *size, True) if size else (*NOWHERE, *NOWHERE[2:], False)
     scene["scores"]["sample"], scene["scores"]["scale"] = np.nan, SCORE_SCALES[settings.score_scale]
     scene["similarities"] = USUAL_SIMILARITIES
     return scene

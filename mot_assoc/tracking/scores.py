@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from mot_assoc.arrays import Record, Records, record_fields
-from mot_assoc.assignment.lanes import LANES, count_bits, lanes_at_least, lanes_at_most
-from mot_assoc.kernel import in_place_kernel
+from mot_assoc.compiling.kernel import in_place_kernel
+from mot_assoc.compiling.lanes import LANES, count_bits, lanes_at_least, lanes_at_most
 from mot_assoc.lifecycle.report import UNCONFIRMED
 
 AUTO, PROBABILITY, RANK = range(3)

@@ -9,7 +9,7 @@ from mot_assoc.assignment.problem import Problem
 from mot_assoc.assignment.solve import solve
 from mot_assoc.association.overlap import store_box
 from mot_assoc.association.search import overlapping_boxes
-from mot_assoc.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.lifecycle.existence import DROPPED_BELOW, REPORTED_ABOVE, after_time
 from mot_assoc.lifecycle.life import (
     NO_EVENT,

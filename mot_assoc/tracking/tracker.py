@@ -19,7 +19,8 @@ from mot_assoc.tracking.result import Tracks
 from mot_assoc.tracking.scene import SCENE, new_scene
 from mot_assoc.tracking.settings import Settings
 
-LONG_STEP = 150  # frame periods
+LONG_STEP, LONG_STEP_OF_DATES = 150, 100_000  # frame periods
+RECENT_DATES = (1e9, 4e9)  # seconds since 1970
 _TRACK_BYTES, _INT = np.dtype((np.void, TRACK.itemsize)), np.dtype(np.int64)
 
 
@@ -180,7 +181,8 @@ class Tracker:
         """One long step is a pause. If there is no other kind, the timestamps are not seconds."""
         if self._time is None or time == self._time:
             return self._long_steps
-        if time - self._time < LONG_STEP * self._period:
+        is_date = RECENT_DATES[0] < time < RECENT_DATES[1]  # then only microseconds or less could pass for it
+        if time - self._time < (LONG_STEP_OF_DATES if is_date else LONG_STEP) * self._period:
             return -1
         if self._long_steps > 0:
             raise InputError(

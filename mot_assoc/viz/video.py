@@ -11,10 +11,9 @@ from mot_assoc.arrays import Floats, Ints
 from mot_assoc.checks import check_number
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, atomic_path, refuse_to_overwrite
-from mot_assoc.formats import kitti, mot
-from mot_assoc.formats.sequences import find_sequences
+from mot_assoc.formats.registry import find_sequences, open_document
 from mot_assoc.formats.source import existing
-from mot_assoc.formats.table import Column, Table, open_table
+from mot_assoc.formats.table import Column, Table
 from mot_assoc.pipeline.workers import Progress
 from mot_assoc.viz import backgrounds
 from mot_assoc.viz.backgrounds import Background
@@ -53,7 +52,7 @@ def render(
     if target.suffix.lower() != ".mp4":
         raise InputError(f"{target} must end in .mp4")
     refuse_to_overwrite([Path(each) for each in (results, over) if isinstance(each, str | Path)], [target])
-    drawing = _drawing(open_table(results, "results"), birds_eye)
+    drawing = _drawing(results, birds_eye)
     n_frames = int(drawing.frames[-1]) + 1
     if n_frames > MAX_FRAMES:
         raise InputError(f"the results span {n_frames:,} frames; the limit for a video is {MAX_FRAMES:,}")
@@ -122,27 +121,23 @@ def _background(drawing: Drawing, over: Path | None) -> Background:
     return background._replace(frame_rate=sequence.frame_rate)
 
 
-def _drawing(table: Table, birds_eye: bool) -> Drawing:
+def _drawing(results: Any, birds_eye: bool) -> Drawing:
+    reader, document = open_document(results, "results")
+    table = reader.read_rows(document)
     if len(table) == 0:
         raise InputError(f"{table.name} holds no tracks to draw")
     header = [name.lower() for name in table.header or ()]
     if {"time", "id", "x", "y"} <= set(header):
         return _fused(table, header)
-    if kitti.has_labels(table):
-        types = {str(name).lower() for name in table.columns[kitti.TYPE].tolist()}
-        labels = kitti.labels_in(table, tuple(types))
-        tracks, first_frame, rate = labels.tracks, 0, 10.0
-        if birds_eye:  # forward is up
-            forward, left, _, length, width, _, yaw = labels.boxes_3d.T
-            outlines = _rectangles(
-                np.column_stack([-left, forward]), np.column_stack([length, width]), yaw + np.pi / 2
-            )
-            return Drawing(tracks.frames, tracks.ids, tracks.labels, outlines, True, rate)
-    elif birds_eye:
+    tracks, first_frame, rate, solids = reader.read_footage(document)
+    if birds_eye and solids is None:
         raise InputError(f"{table.name} holds image boxes, which cannot be seen from above")
-    else:
-        tracks, rate = mot.tracks_in(mot.checked_table(table)), 30.0
-        first_frame = min(int(tracks.frames[0]), 1)
+    if birds_eye and solids is not None:  # forward is up
+        forward, left, _, length, width, _, yaw = solids.T
+        outlines = _rectangles(
+            np.column_stack([-left, forward]), np.column_stack([length, width]), yaw + np.pi / 2
+        )
+        return Drawing(tracks.frames, tracks.ids, tracks.labels, outlines, True, rate)
     outlines = tracks.boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2)
     return Drawing(tracks.frames - first_frame, tracks.ids, tracks.labels, outlines, False, rate)
 

@@ -1,0 +1,55 @@
+"""The decorators through which every function is compiled."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+from mot_assoc.compiling.caching import keep_on_disk
+from mot_assoc.compiling.interpreting import interpreted
+from mot_assoc.compiling.linking import Announcing, link_into_callers
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parents[1]
+_CALLED_ACROSS_FOLDERS = ("compiling", "assignment", "association", "motion", "lifecycle")
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
+_IN_PLACE = {"_nrt": False, "forceinline": True}
+
+
+def kernel(function: F) -> F:
+    """Compile on first call, release the GIL while running, and keep the machine code on disk."""
+    return _compiled(function, _OPTIONS)
+
+
+def in_place_kernel(function: F) -> F:
+    """Neither allocates nor returns arrays, and so skips reference counting. It is inlined."""
+    return _compiled(function, _OPTIONS | _IN_PLACE)
+
+
+def summing_kernel(function: F) -> F:
+    """An in-place kernel whose sums may be taken in any order, so that they are vectorised."""
+    return _compiled(function, _OPTIONS | {"_nrt": False, "fastmath": {"reassoc"}})
+
+
+def _compiled(function: F, options: dict[str, Any]) -> F:
+    if numba.config.DISABLE_JIT:
+        return cast(F, interpreted(function))
+    # numba checks only a function's own file, so a cached caller would keep an outdated callee.
+    function.__qualname__ += "_" + _digest_of_sources(function.__module__.partition(".")[2].partition(".")[0])
+    dispatcher = numba.njit(function, nogil=True, pipeline_class=Announcing, **options)
+    keep_on_disk(dispatcher)
+    link_into_callers(dispatcher, function, options)
+    return cast(F, dispatcher)
+
+
+@cache
+def _digest_of_sources(folder: str) -> str:
+    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
+    for name in (*_CALLED_ACROSS_FOLDERS, folder):
+        for path in sorted((_PACKAGE / name).rglob("*.py") if name else ()):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]

@@ -1,0 +1,149 @@
+"""What a format does, and what passes between formats and the rest. `registry.py` lists them all."""
+
+import typing
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from mot_assoc.arrays import Floats, Ints
+from mot_assoc.errors import InputError
+from mot_assoc.formats.source import Source
+from mot_assoc.formats.table import Column, Table, open_table
+from mot_assoc.metrics.comparison import Comparison, Side
+from mot_assoc.metrics.measure import Measure
+from mot_assoc.metrics.protocols import Protocol
+
+RESULT_DECIMALS = 4
+
+
+@dataclass(frozen=True)
+class Sequence:
+    """One video's files. `name` is safe as a file name; `title` is the name that its own files give."""
+
+    name: str
+    detections: Source | None = None
+    truth: Source | None = None
+    info: Source | None = None
+    title: str = ""
+    frame_rate: float | None = None
+    image_size: tuple[int, int] | None = None  # width, height
+    length: int | None = None
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files on disk that it is read from."""
+        sources = (self.detections, self.truth, self.info)
+        return list(dict.fromkeys(source.path for source in sources if source))
+
+
+@dataclass(frozen=True)
+class Document:
+    """One file or array of a sequence. It is read as a table at most once, and only if a format asks."""
+
+    data: Any  # a `Source`, or a user's array
+    name: str  # what errors call an array
+    sequence: Sequence = field(default_factory=lambda: Sequence(""))
+
+    @cached_property
+    def table(self) -> Table:
+        return open_table(self.data, self.name)
+
+    @property
+    def suffix(self) -> str:
+        return Path(str(self.data)).suffix.lower() if isinstance(self.data, Source) else ""
+
+
+@dataclass(frozen=True)
+class Detections:
+    """Rows in frame order. `order[i]` is the row of the file that row `i` came from."""
+
+    frames: Ints
+    boxes: Floats
+    scores: Floats
+    order: Ints
+    classes: Ints  # empty if the file has none
+    class_names: Column  # where the classes are names: the one that each stands for
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """Ground truth or results, in frame order. `ids` count from 0 and index `labels`, the ids as written."""
+
+    frames: Ints
+    boxes: Floats
+    ids: Ints
+    labels: Column
+    order: Ints
+
+    def side(self) -> Side:
+        return Side(self.frames, self.ids, self.labels, self.boxes, np.arange(len(self.ids)))
+
+
+class Footage(NamedTuple):
+    """Tracks to be drawn."""
+
+    tracks: Tracks
+    first_frame: int
+    frame_rate: float
+    solids: Floats | None = None  # upright 3D boxes, where the format has them
+
+
+class Rules(NamedTuple):
+    """How the user wants a sequence scored."""
+
+    protocol: str = "auto"
+    class_name: str | None = None
+    measure: Measure = Measure()
+
+
+class Truth(typing.Protocol):
+    """One sequence's ground truth with its rules, ready to score any number of results."""
+
+    @property
+    def tracks(self) -> Tracks: ...
+    @property
+    def protocol(self) -> Protocol: ...
+    @property
+    def measure(self) -> Measure: ...
+    def compare(self, table: Table) -> tuple[Comparison, int]:
+        """What counts of both sides, and the number of frames."""
+
+
+class Format(ABC):
+    """A format whose rows are boxes needs only a few of these methods if it extends `MotFormat`."""
+
+    name: ClassVar[str]
+    suffix: ClassVar[str] = ".txt"  # of the files that it writes, and finds in a folder
+    protocols: ClassVar[tuple[str, ...]] = ()  # the names of the truth rules that it brings
+
+    @abstractmethod
+    def recognises(self, document: Document) -> bool: ...
+
+    def find_sequences(self, root: Path) -> list[Sequence]:
+        """Those of a folder, zip or file that has this format's own layout."""
+        return []
+
+    def read_rows(self, document: Document) -> Table:
+        """The rows that `Truth.compare` takes as results."""
+        return document.table
+
+    def read_detections(self, document: Document) -> Detections:
+        raise InputError(f"{document.table.name} holds {self.name} labels, not detections")
+
+    @abstractmethod
+    def read_truth(self, document: Document, rules: Rules) -> Truth: ...
+
+    @abstractmethod
+    def read_classes(self, document: Document) -> set[str]:
+        """Those that can be scored."""
+
+    @abstractmethod
+    def read_footage(self, document: Document) -> Footage: ...
+
+    def write_tracks(self, path: Path, rows: Floats, detections: Detections) -> None:
+        """From rows of frame, id, left, top, width, height, score and class."""
+        raise InputError(f"image tracks cannot be written as {self.name}")

@@ -1,0 +1,38 @@
+"""MOTChallenge as a `Format`. Other formats of boxes extend it, and bring their rows into its columns."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from mot_assoc.arrays import Floats
+from mot_assoc.formats import mot
+from mot_assoc.formats.format import Detections, Document, Footage, Format, Rules, Sequence, Truth
+from mot_assoc.formats.mot.layout import sequences_in
+from mot_assoc.formats.mot.truth import PROTOCOLS, read_truth
+
+
+class MotFormat(Format):
+    name: ClassVar[str] = "mot"
+    protocols: ClassVar[tuple[str, ...]] = tuple(PROTOCOLS)
+
+    def recognises(self, document: Document) -> bool:
+        """Any table that no other format claims."""
+        return True
+
+    def find_sequences(self, root: Path) -> list[Sequence]:
+        return sequences_in(root)
+
+    def read_detections(self, document: Document) -> Detections:
+        return mot.detections_in(mot.checked_table(self.read_rows(document)))
+
+    def read_truth(self, document: Document, rules: Rules) -> Truth:
+        return read_truth(self.read_rows(document), document.sequence, rules)
+
+    def read_classes(self, document: Document) -> set[str]:
+        return set(mot.classes_in(mot.checked_table(self.read_rows(document))).tolist())
+
+    def read_footage(self, document: Document) -> Footage:
+        tracks = mot.tracks_in(mot.checked_table(self.read_rows(document)))
+        return Footage(tracks, int(tracks.frames.min(initial=1)), 30.0)
+
+    def write_tracks(self, path: Path, rows: Floats, detections: Detections) -> None:
+        mot.write_results(path, rows, detections.class_names)

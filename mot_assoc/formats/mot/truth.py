@@ -1,0 +1,176 @@
+"""MOTChallenge's ground truth with its rules, and the comparison of results with it."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mot_assoc.arrays import Bools, Ints
+from mot_assoc.errors import InputError
+from mot_assoc.formats import mot, world
+from mot_assoc.formats.format import Rules, Sequence, Tracks
+from mot_assoc.formats.table import Table
+from mot_assoc.metrics.comparison import Comparison
+from mot_assoc.metrics.measure import Measure
+from mot_assoc.metrics.protocols import BY_CLASS, WORLD, Protocol, apply_rules
+
+PEDESTRIAN, NON_MOTORISED_VEHICLE, CROWD = 1, 6, 13
+FIRST_CLASS, LAST_CLASS = PEDESTRIAN, CROWD
+# A person on a vehicle, a static person, a distractor proper, a reflection.
+_PEOPLE_NOT_WALKING = (2, 7, 8, 12)
+PROTOCOLS = {
+    protocol.name: protocol
+    for protocol in (
+        Protocol("MOT15"),
+        Protocol("MOT16", _PEOPLE_NOT_WALKING),
+        Protocol("MOT17", _PEOPLE_NOT_WALKING),
+        Protocol("MOT20", tuple(sorted((*_PEOPLE_NOT_WALKING, NON_MOTORISED_VEHICLE)))),
+    )
+}
+
+
+@dataclass(frozen=True)
+class PlainTruth:
+    """One sequence's ground truth as MOTChallenge or world rows."""
+
+    tracks: Tracks
+    scored: Bools
+    distractors: Bools
+    protocol: Protocol
+    length: int | None
+    measure: Measure
+    class_name: str | None = None  # if set, only results of this class count
+
+    def compare(self, table: Table) -> tuple[Comparison, int]:
+        """What counts of both sides, and the number of frames."""
+        true, found = self.tracks, _tracks_in(table, self.measure)
+        if self.protocol != WORLD:  # there, frames may be times, and the truth may well start later
+            _check_numbering(table, found.frames, true.frames)
+        _check_length(table, found, self.length)
+        widths = [side.boxes.shape[1] for side in (true, found) if len(side.boxes)]
+        if len(set(widths)) > 1:
+            raise InputError(f"{table.name} has {widths[1]} coordinates, but the truth has {widths[0]}")
+        comparison = self.measure.compare(true.side(), found.side())
+        n_frames = self.length or max(_frames_spanned(true.frames), _frames_spanned(found.frames))
+        if self.class_name is not None:
+            return comparison.only(
+                self.scored, mot.classes_in(table)[found.order] == self.class_name
+            ), n_frames
+        return apply_rules(comparison, self.scored, self.distractors), n_frames
+
+
+def read_truth(table: Table, sequence: Sequence, wanted: Rules) -> PlainTruth:
+    (protocol, class_name, measure), length = wanted, sequence.length
+    rules, name = PROTOCOLS.get(protocol), f"{sequence.name} {sequence.title}"
+    if measure.metric != "iou":
+        if rules is not None or class_name is not None:
+            raise InputError(
+                f"protocols and classes are for image boxes, not for the metric {measure.metric}"
+            )
+        return PlainTruth(
+            _tracks_in(table, measure),
+            np.ones(len(table), bool),
+            np.zeros(len(table), bool),
+            WORLD,
+            length,
+            measure,
+        )
+    table = mot.checked_table(table)
+    if class_name is None or (class_name == "pedestrian" and _seems_to_have_classes(table)):
+        return _mot_truth(table, rules, name, length, measure)
+    if rules is not None and rules.has_classes:
+        raise InputError(f"protocol {protocol} scores pedestrians only; leave it out to choose classes")
+    truth = _mot_truth(table, PROTOCOLS["MOT15"], name, length, measure)
+    scored = truth.scored & (mot.classes_in(table)[truth.tracks.order] == class_name)
+    return replace(truth, scored=scored, protocol=BY_CLASS, class_name=class_name)
+
+
+def guess_protocol(names: str, classes: Ints, n_frames: int) -> Protocol:
+    """The rules for truth with classes: by the benchmark that `names` mentions, or else by what it holds."""
+    if named := re.search(r"MOT(16|17|20)(?!\d)", names.upper()):
+        return PROTOCOLS[named[0]]
+    # Only MOT20 labels crowds, and it has over 45 pedestrians a frame. The rules differ in one class alone.
+    counts = np.bincount(classes, minlength=LAST_CLASS + 1)
+    crowded = counts[NON_MOTORISED_VEHICLE] > 0 and counts[PEDESTRIAN] > 45 * n_frames
+    return PROTOCOLS["MOT20" if counts[CROWD] or crowded else "MOT17"]
+
+
+def _tracks_in(table: Table, measure: Measure) -> Tracks:
+    if measure.metric == "iou":
+        return mot.tracks_in(mot.checked_table(table))
+    return world.points_in(table) if measure.metric == "euclidean" else world.boxes_in(table)
+
+
+def _mot_truth(
+    table: Table, rules: Protocol | None, name: str, length: int | None, measure: Measure
+) -> PlainTruth:
+    tracks = mot.tracks_in(table)
+    _check_length(table, tracks, length)
+
+    considered = np.ones(len(table), bool)
+    if len(table.columns) > mot.CONSIDER:
+        mot.check_consider_heading(table)
+        considered = table.whole_numbers(mot.CONSIDER, "the truth's consider flag")[tracks.order] != 0
+    if not (rules.has_classes if rules else _seems_to_have_classes(table)):
+        return PlainTruth(tracks, considered, np.zeros_like(considered), PROTOCOLS["MOT15"], length, measure)
+
+    classes = _classes(table)[tracks.order]
+    scored = considered & (classes == PEDESTRIAN)
+    if rules is None and considered.any() and not scored.any():
+        raise InputError(
+            f"{table.name} has no pedestrian (class 1); choose classes, or protocol MOT15 for all as one"
+        )
+    rules = rules or guess_protocol(name, classes, int(np.count_nonzero(np.diff(tracks.frames))) + 1)
+    is_distractor = np.isin(np.arange(LAST_CLASS + 1), rules.distractor_classes)
+    return PlainTruth(tracks, scored, is_distractor[classes], rules, length, measure)
+
+
+def _seems_to_have_classes(table: Table) -> bool:
+    """Column 8 is the class from MOT16 on. In MOT15's ten columns it is a world coordinate, or -1."""
+    if len(table.columns) <= mot.CLASS:
+        return False
+    known = _is_class(table.numbers_or_nan(mot.CLASS))
+    return bool(known.all() if len(table.columns) >= 10 else known.any())
+
+
+def _classes(table: Table) -> Ints:
+    if len(table) == 0:
+        return np.empty(0, np.int64)
+    rule = f"the class must be {FIRST_CLASS} to {LAST_CLASS} (or choose classes, or protocol MOT15)"
+    if len(table.columns) <= mot.CLASS:
+        raise table.error(0, f"{rule}; there is no column {mot.CLASS + 1}")
+    values = table.numbers_or_nan(mot.CLASS)
+    table.require(_is_class(values), mot.CLASS, rule)
+    return values.astype(np.int64)
+
+
+def _is_class(values: Any) -> Bools:
+    return np.asarray((values >= FIRST_CLASS) & (values <= LAST_CLASS) & (values == np.rint(values)))
+
+
+def _check_numbering(table: Table, frames: Ints, true_frames: Ints) -> None:
+    """Counting from 0 on one side alone would give scores that look right, and are not."""
+    if len(frames) == 0 or len(true_frames) == 0:
+        return
+    if frames[0] == 0 and true_frames[0] > 0:
+        raise InputError(
+            f"{table.name} starts at frame 0, but the truth at frame {true_frames[0]}. "
+            "This looks like an offset of one: add 1 to the results' frames"
+        )
+    if true_frames[0] == 0 and frames[0] > 0 and frames[-1] == true_frames[-1] + 1:
+        raise InputError(
+            f"{table.name} has frames {frames[0]} to {frames[-1]}, but the truth 0 to {true_frames[-1]}. "
+            "This looks like an offset of one: add 1 to the truth's frames"
+        )
+
+
+def _check_length(table: Table, tracks: Tracks, length: int | None) -> None:
+    if length and len(table) and tracks.frames[-1] > length:
+        first = int(np.searchsorted(tracks.frames, length + 1))
+        cause = f"frame {tracks.frames[first]} is past the end; seqinfo.ini gives {length} frames"
+        raise table.error(tracks.order[first], cause)
+
+
+def _frames_spanned(frames: Ints) -> int:
+    return int(frames[-1]) + int(frames[0] == 0) if len(frames) else 0

@@ -1,0 +1,110 @@
+"""The one list of formats, and finding and opening their files without knowing which it is."""
+
+from dataclasses import replace
+from os import PathLike as OsPath
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from mot_assoc.errors import InputError, choose
+from mot_assoc.files import PathLike
+from mot_assoc.formats.format import Document, Format, Sequence
+from mot_assoc.formats.kitti.format import KittiFormat
+from mot_assoc.formats.mot.format import MotFormat
+from mot_assoc.formats.mot.layout import DETECTIONS, TRUTH
+from mot_assoc.formats.source import (
+    TABLE_SUFFIXES,
+    Source,
+    check_unique_names,
+    existing,
+    is_hidden,
+    is_single_file,
+    is_zip,
+    safe_name,
+    zip_members,
+)
+
+# The first that recognises a document reads it, so those that go by a suffix come first.
+FORMATS: list[Format] = [KittiFormat(), MotFormat()]
+
+
+def open_document(
+    data: Any, name: str, protocol: str = "auto", sequence: Sequence | None = None
+) -> tuple[Format, Document]:
+    """A path, a `Source` or an array, and its format among those that know the protocol."""
+    check_protocol(protocol)
+    source = Source(Path(data)) if isinstance(data, str | OsPath) else data
+    document = Document(source, name, sequence or Sequence(name))
+    candidates = [each for each in FORMATS if protocol == "auto" or protocol in each.protocols]
+    return next((each for each in candidates if each.recognises(document)), candidates[-1]), document
+
+
+def check_protocol(protocol: str) -> None:
+    choose(
+        "protocol",
+        protocol,
+        dict.fromkeys(["auto", *(name for each in FORMATS[::-1] for name in each.protocols)]),
+    )
+
+
+def format_named(name: str) -> Format:
+    return choose("format", name, {each.name: each for each in reversed(FORMATS)})
+
+
+def find_sequences(path: PathLike) -> list[Sequence]:
+    """The sequences of a folder or zip, sorted by name, or the one sequence of a detection file."""
+    root = existing(Path(path))
+    sequences = _in_own_layout(root)
+    if is_single_file(root):
+        enclosing = next((each for each in sequences if _is_at(each.detections, root)), Sequence(""))
+        return [replace(enclosing, name=safe_name(root.stem), detections=Source(root))]
+    if not sequences:
+        raise InputError(f"{root} holds no sequence: no folder with {DETECTIONS} or {TRUTH}")
+    return sequences
+
+
+def find_truth(path: PathLike) -> list[Sequence]:
+    """The sequences that have ground truth: in a format's own layout, or as one file for each."""
+    root = existing(Path(path))
+    sequences = [
+        each for each in _in_own_layout(root) if not is_single_file(root) or _is_at(each.truth, root)
+    ]
+    sequences = sequences or [Sequence(name, truth=file) for name, file in find_files(root).items()]
+    if not any(each.truth for each in sequences):
+        raise InputError(f"{root} holds no ground truth: no <sequence>/{TRUTH} and no <sequence>.txt")
+    return [each for each in sequences if each.truth]
+
+
+def find_files(path: PathLike) -> dict[str, Source]:
+    """Files by their names: one, all those in a zip, or those in a folder and its `data` folder."""
+    root = existing(Path(path))
+    if is_single_file(root):
+        return {safe_name(root.stem): Source(root)}
+    if is_zip(root):
+        files = [(PurePosixPath(member), Source(root, member)) for member in zip_members(root)]
+    else:
+        paths = [*root.iterdir(), *root.glob("data/*")]
+        files = [(PurePosixPath(file.name), Source(file)) for file in paths if not is_hidden(file.name)]
+    # Scores and settings may lie beside tables, so other kinds of file count only where there is no table.
+    for suffixes in (TABLE_SUFFIXES, [each.suffix for each in FORMATS]):
+        if found := [
+            (safe_name(file.stem), source) for file, source in files if file.suffix.lower() in suffixes
+        ]:
+            break
+    check_unique_names(found)
+    return dict(sorted(found))
+
+
+def files_read_from(path: Path) -> list[Path]:
+    """Every file on disk that scoring may read, given this path as truth or as results."""
+    if not path.exists() or is_zip(path):
+        return [path]
+    inputs = [file for each in _in_own_layout(path) for file in each.inputs]
+    return inputs or [source.path for source in find_files(path).values()]
+
+
+def _in_own_layout(root: Path) -> list[Sequence]:
+    return next(filter(None, (each.find_sequences(root) for each in FORMATS)), [])
+
+
+def _is_at(source: Source | None, path: Path) -> bool:
+    return source is not None and source.path.absolute() == path.absolute()

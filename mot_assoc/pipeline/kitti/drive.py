@@ -1,0 +1,108 @@
+"""One KITTI drive through `FusionTracker`, and its tracks as boxes in each image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mot_assoc.arrays import Floats, Ints
+from mot_assoc.formats.kitti import FRAME_RATE, Detections
+from mot_assoc.fusion import Bodies, BoxSensor, CameraSensor, ConstantVelocity, FusionTracker, FusionTracks
+from mot_assoc.fusion.poses import turned_yaws
+from mot_assoc.pipeline.kitti.settings import ClassSettings
+
+MOST_ODDS = 4.0  # no detection is surer than this
+# Without poses, the car's own turns and speed show as motion of everything else.
+EGO_DRIFT, EGO_SPEED_STD = 3.0, 10.0
+
+
+@dataclass(frozen=True)
+class Drive:
+    projection: Floats
+    image_size: tuple[int, int]
+    detections: dict[str, Detections]  # of "lidar", "camera" or both
+    poses: Floats | None
+    n_frames: int
+
+
+def track_drive(drive: Drive, settings: ClassSettings) -> Floats:
+    """Rows of frame, id, image box, upright box and score. No row depends on a later frame."""
+    camera = CameraSensor(
+        projection=drive.projection,
+        image_size=drive.image_size,
+        object_size=settings.object_size,
+        relative_noise_std=settings.camera_relative_std,
+        # Without a lidar, a track has no measured shape, and its outline is only a guess.
+        min_overlap=0.35 if "lidar" in drive.detections else 0.1,
+        overlap_odds=10.0,
+    )
+    tracker = _tracker(drive, camera, settings)
+    scans = {name: found.by_frame(drive.n_frames) for name, found in drive.detections.items()}
+    rows = [np.empty((0, 14))]
+    for frame in range(drive.n_frames):
+        pose, seen = np.eye(4) if drive.poses is None else drive.poses[frame], {}
+        for name, frames in scans.items():
+            boxes, odds = _with_odds(name, *frames[frame], settings)
+            tracks = tracker.update(name, boxes, _probability(odds), timestamp=frame / FRAME_RATE, pose=pose)
+            seen[name] = _taken(tracks.detection_ids, boxes)
+        reported = _in_image(camera, settings, tracks, seen, pose)
+        rows.append(np.column_stack([np.full(len(reported), frame), reported]))
+    return np.concatenate(rows)
+
+
+def _tracker(drive: Drive, camera: CameraSensor, settings: ClassSettings) -> FusionTracker:
+    noise_std = (settings.lidar_std, settings.lidar_std, *BoxSensor.noise_std[2:])
+    unposed = drive.poses is None
+    motion = ConstantVelocity(
+        velocity_drift=np.hypot(settings.velocity_drift, EGO_DRIFT * unposed),
+        initial_speed_std=np.hypot(settings.initial_speed_std, EGO_SPEED_STD * unposed),
+        vertical_share=0.3,
+    )
+    return FusionTracker(
+        {"lidar": BoxSensor(noise_std), "camera": camera},
+        motion=motion,
+        gate_probability=settings.gate_probability,
+        max_delay_seconds=0.0,
+    )
+
+
+def _with_odds(sensor: str, boxes: Floats, scores: Floats, settings: ClassSettings) -> tuple[Floats, Floats]:
+    """The detections worth using, and the log odds that each is real."""
+    if sensor == "lidar":
+        distances = np.hypot(boxes[:, 0], boxes[:, 1])
+        odds = scores - settings.lidar_even_logit + settings.lidar_logit_per_metre * distances
+    else:
+        kept = scores >= settings.least_camera_score
+        boxes, odds = boxes[kept], np.log((scores[kept] + 1e-9) / (1 - scores[kept] + 1e-9))
+        odds -= settings.camera_even_logit
+    return boxes, np.clip(odds, -MOST_ODDS, MOST_ODDS)
+
+
+def _probability(odds: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-odds)))
+
+
+def _taken(ids: Ints, boxes: Floats) -> dict[int, Floats]:
+    return dict(zip(ids.tolist(), boxes, strict=True))
+
+
+def _in_image(
+    camera: CameraSensor,
+    settings: ClassSettings,
+    tracks: FusionTracks,
+    seen: dict[str, dict[int, Floats]],
+    pose: Floats,
+) -> Floats:
+    """The reported tracks that have a detection in this frame, which KITTI's truth needs to be visible."""
+    ids, boxes = tracks.ids.tolist(), tracks.boxes
+    # An object that only the camera has seen gets the usual size, and points ahead.
+    shapes = np.column_stack([boxes[:, 3:6], turned_yaws(boxes[:, 6], pose[:3, :3].T)])
+    shapes = np.where(np.isnan(shapes), (*settings.object_size, 0.0), shapes)
+    places = (boxes[:, :3] - pose[:3, 3]) @ pose[:3, :3]
+    outlines = camera.measure(Bodies(places, np.zeros_like(places), shapes, np.eye(3)))
+    outlines += np.outer((outlines[:, 2] - outlines[:, 0]) * (1 - settings.outline_width) / 2, (1, 0, -1, 0))
+    outlines[[each not in seen.get("lidar", ()) for each in ids]] = np.nan
+    found = np.reshape([seen.get("camera", {}).get(each, [np.nan] * 4) for each in ids], (-1, 4))
+    blend = outlines + settings.camera_share * (found - outlines)
+    image_boxes = np.where(np.isnan(blend), np.fmin(outlines, found), blend)
+    rows = np.column_stack([ids, image_boxes, places, shapes, tracks.existence])
+    return np.asarray(rows[~np.isnan(image_boxes[:, 0])])
