@@ -38,12 +38,12 @@ def track_command(
 ) -> None:
     """Track detections in MOTChallenge format, and print the scores where there is ground truth."""
     with progress("Tracking") as report:
-        from mot_assoc.pipeline.run import track
+        from mot_assoc.pipeline.run import track_files
         from mot_assoc.tracking.settings import Settings
 
         settings = Settings.load(config) if config else Settings()
         settings = replace(settings, solver=solver or settings.solver)
-        run = track(
+        run = track_files(
             path,
             out,
             settings,
@@ -74,13 +74,13 @@ def demo_command(
         fusion_demo(seed, out)
         return
     with progress("Tracking a simulated sequence") as report, tempfile.TemporaryDirectory() as scratch:
-        from mot_assoc.pipeline.run import track
+        from mot_assoc.pipeline.run import track_files
         from mot_assoc.pipeline.simulation import simulate
 
         folder = out or Path(scratch)
         sequence = folder / f"simulated-{seed}"
         simulate(seed=seed).write(sequence)
-        run = track(sequence, folder, progress=report)
+        run = track_files(sequence, folder, progress=report)
     _show(run)
 
 

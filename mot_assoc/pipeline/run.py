@@ -28,7 +28,7 @@ class Run:
     failures: dict[str, str] = field(default_factory=dict)
 
 
-def track(
+def track_files(
     path: PathLike,
     out: PathLike,
     settings: Settings | None = None,

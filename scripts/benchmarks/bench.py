@@ -26,7 +26,7 @@ from mot_assoc.arrays import Floats
 from mot_assoc.fusion import BoxSensor, PointSensor, RadarSensor
 from mot_assoc.pipeline.fuse_logs import fuse_logs
 from mot_assoc.pipeline.rig_simulation import simulate_rig
-from mot_assoc.pipeline.run import track
+from mot_assoc.pipeline.run import track_files
 from mot_assoc.pipeline.simulation import simulate
 from mot_assoc.viz.report import write_report
 from mot_assoc.viz.video import render
@@ -104,7 +104,7 @@ def from_files(command: str, n: int) -> Job:
         simulate_rig(folder, n_objects=n)
         return partial(fuse_logs, folder / "rig.toml", folder / "tracks.csv")
     simulate(20, n).write(folder / "scene")
-    result = track(folder, folder / "out").files["scene"]
+    result = track_files(folder, folder / "out").files["scene"]
     return {
         "track": partial(track, folder, folder / "out"),
         "track --offline": partial(track, folder, folder / "out", offline=True),

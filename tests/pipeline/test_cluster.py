@@ -8,7 +8,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from mot_assoc import evaluate
-from mot_assoc.pipeline.run import track
+from mot_assoc.pipeline.run import track_files
 from mot_assoc.pipeline.simulation import simulate
 from mot_assoc.pipeline.tuning import tune
 
@@ -34,10 +34,10 @@ def test_a_cluster_gives_the_local_results_even_if_a_worker_dies(command, tmp_pa
     monkeypatch.chdir(tmp_path)  # all paths below are relative, and so mean nothing to the workers
     for seed in range(10):
         simulate(10, 80, seed).write(f"set/s{seed}")
-    local, tuned = track("set", "local"), tune("set", "local.toml", trials=2)
+    local, tuned = track_files("set", "local"), tune("set", "local.toml", trials=2)
 
     with cluster(tmp_path / "elsewhere") as (address, workers, client):
-        remote = track("set", "remote", scheduler=address, progress=lambda *_: workers[0].kill())
+        remote = track_files("set", "remote", scheduler=address, progress=lambda *_: workers[0].kill())
         assert workers[0].wait() != 0
         assert client.run(lambda: "mot_assoc.tracking.step" in sys.modules).popitem()[1]
         assert (remote.failures, remote.scores) == ({}, local.scores)

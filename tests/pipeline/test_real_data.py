@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mot_assoc import Settings
-from mot_assoc.pipeline.run import track
+from mot_assoc.pipeline.run import track_files
 from mot_assoc.pipeline.tuning.search import Group
 from mot_assoc.tracking.replay import replay
 from scripts.benchmarks import trackeval_oracle
@@ -20,21 +20,21 @@ def yolox(real_data):
 
 @pytest.mark.parametrize("split", FLOORS)
 def test_scores_hold_and_equal_trackeval(real_data, tmp_path, split):
-    scores = track(real_data / SETS[split], tmp_path).scores
+    scores = track_files(real_data / SETS[split], tmp_path).scores
     assert 100 * scores.combined["HOTA"] >= FLOORS[split]
     reference = trackeval_oracle.score_folders(real_data / SETS[split], tmp_path, scores.protocol)
     assert trackeval_oracle.differences(scores.as_dict(), reference) == []
 
 
 def test_munkres_gives_the_same_scores(real_data, tmp_path):
-    runs = [track(real_data / "MOT17/train", tmp_path, Settings(solver=name)) for name in ("auto", "munkres")]
+    runs = [track_files(real_data / "MOT17/train", tmp_path, Settings(solver=name)) for name in ("auto", "munkres")]
     assert runs[1].scores.combined["HOTA"] == pytest.approx(runs[0].scores.combined["HOTA"], abs=1e-3)
 
 
 @pytest.mark.parametrize("split", SETS)
 def test_offline_beats_online(real_data, tmp_path, split):
     online, offline = (
-        track(real_data / SETS[split], tmp_path, offline=flag).scores for flag in (False, True)
+        track_files(real_data / SETS[split], tmp_path, offline=flag).scores for flag in (False, True)
     )
     assert offline.combined["HOTA"] >= online.combined["HOTA"] + OFFLINE_GAINS.get(split, 0) / 100
 
