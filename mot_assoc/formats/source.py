@@ -13,6 +13,7 @@ from mot_assoc.errors import InputError
 MAX_FILE_BYTES = 2**30
 MAX_UNPACKED_BYTES = 4 * 2**30
 TABLE_SUFFIXES = (".txt", ".csv", ".tsv")
+_LISTED_SUFFIXES = (*TABLE_SUFFIXES, ".ini", ".json", ".xml", ".parquet")
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def zip_members(path: Path) -> list[str]:
         members = [
             member
             for member in archive.infolist()
-            if member.filename.lower().endswith((*TABLE_SUFFIXES, ".ini"))
+            if member.filename.lower().endswith(_LISTED_SUFFIXES)
             and not any(is_hidden(part) for part in Path(member.filename).parts)
         ]
     size = sum(member.file_size for member in members)
