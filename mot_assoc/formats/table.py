@@ -1,5 +1,6 @@
 """The one table reader: rows of cells as people save them, and errors that name the line."""
 
+import codecs
 import io
 import re
 from collections.abc import Iterator
@@ -26,6 +27,8 @@ _PADDING = ' \t\r\n,;"'
 MAX_TITLE_LINES = 8
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|\.\d+)(e[-+]?\d+)?|[-+]?inf|nan", re.IGNORECASE)
 _SPACES = r"\s+"
+_COMMA_NUMBER = re.compile(r"[-+]?(\d+,\d*|,\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_CELL_START = rb'(?:^|[;\t\r\n])[ "]*[-+]?'
 
 
 @dataclass(frozen=True)
@@ -112,15 +115,29 @@ def open_table(data: Any, name: str) -> Table:
 
 def read_table(source: Source, *, has_header: bool | None = None) -> Table:
     """Read a UTF-8 file. By default, a first row without any number is the header."""
-    content = source.read_bytes()
+    return parse_table(str(source), source.read_bytes(), has_header=has_header)
+
+
+def parse_table(name: str, content: bytes, *, has_header: bool | None = None, as_text: bool = False) -> Table:
+    """With `as_text`, every cell stays as it is written: 007 is not 7."""
     try:
         if b"\0" in content:  # pandas would silently end the cell there
             raise UnicodeError
-        return _parse(str(source), _without_title(content), has_header)
+        return _parse(name, _without_title(content), has_header, as_text)
     except UnicodeError:
-        raise InputError(f"{source} is not UTF-8 text; save it as UTF-8") from None
+        raise InputError(f"{name} is not UTF-8 text; save it as UTF-8") from None
     except pd.errors.ParserError as error:
-        raise InputError(f"{source} is not a table: {str(error).strip()}") from None
+        raise InputError(f"{name} is not a table: {str(error).strip()}") from None
+
+
+def looks_like_number(cell: str) -> bool:
+    """In any convention, such as 1.234,5, and so also where it cannot be read as one."""
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def separator_of(content: bytes) -> str:
+    """That of the first row."""
+    return _separator(next(_filled_lines(content), (0, ""))[1])
 
 
 def as_table(values: Any, name: str) -> Table:
@@ -168,7 +185,7 @@ def _without_title(content: bytes) -> bytes:
     return b"\n" * above + re.split(rb"\r\n|\r|\n", content, maxsplit=above)[-1]
 
 
-def _parse(name: str, content: bytes, has_header: bool | None) -> Table:
+def _parse(name: str, content: bytes, has_header: bool | None, as_text: bool) -> Table:
     first_lines = list(islice(_filled_lines(content), 2))
     if not first_lines:
         return Table(name, [], None, content)
@@ -189,6 +206,7 @@ def _parse(name: str, content: bytes, has_header: bool | None) -> Table:
         "skipinitialspace": True,
         "na_filter": False,
         "low_memory": False,
+        "dtype": object if as_text else None,
     }
     try:
         _check_cells(name, content, len(_split(first_lines[has_header][1], separator)))
@@ -197,8 +215,10 @@ def _parse(name: str, content: bytes, has_header: bool | None) -> Table:
         width = max(len(_split(line, separator)) for _, line in _filled_lines(content))
         _check_cells(name, content, width)
         cells = pd.read_csv(io.BytesIO(content), names=range(width), **options)
-    columns = [column.to_numpy() for _, column in cells.items()]
-    return Table(name, _without_blanks(columns, options["decimal"]), header, content)
+    columns = _without_blanks([column.to_numpy() for _, column in cells.items()])
+    if not as_text:
+        columns = [_typed(column, options["decimal"]) for column in columns]
+    return Table(name, columns, header, content)
 
 
 def _filled_lines(content: bytes) -> Iterator[tuple[int, str]]:
@@ -208,6 +228,7 @@ def _filled_lines(content: bytes) -> Iterator[tuple[int, str]]:
 
 
 def _separator(line: str) -> str:
+    line = re.sub(r'"[^"]+"', "text", line)  # a quoted cell may hold any mark
     inner = re.sub(r",\s+", ",", line.rstrip(_PADDING).lstrip())  # a first cell may be empty
     return next((mark for mark in ";\t," if mark in inner), _SPACES)
 
@@ -219,8 +240,12 @@ def _split(line: str, separator: str) -> list[str]:
 
 def _has_decimal_commas(content: bytes) -> bool:
     """Whether no number has a point, and some comma cannot be grouping thousands as in 1,234."""
-    has_points = re.search(rb"\.(?<=\d\.)\d", content)
-    return not has_points and re.search(rb",(?<=\d,)(\d{1,2}\b|\d{4})", content) is not None
+    if b"," not in content:
+        return False
+    content = content.removeprefix(codecs.BOM_UTF8)
+    has_points = re.search(_CELL_START + rb"[\d,]*\.\d", content)
+    fraction = rb"(0,\d|\d{4,},\d|\d+,(\d{1,2}(?!\d)|\d{4}))"
+    return not has_points and re.search(_CELL_START + fraction, content) is not None
 
 
 def _check_cells(name: str, content: bytes, width: int) -> None:
@@ -229,20 +254,22 @@ def _check_cells(name: str, content: bytes, width: int) -> None:
         raise InputError(f"{name} has a row of {width:,} values; the limit is {MAX_CELLS:,} cells in all")
 
 
-def _without_blanks(columns: list[Column], decimal: str) -> list[Column]:
+def _without_blanks(columns: list[Column]) -> list[Column]:
     """Drop the empty columns that trailing separators make, and the rows of separators alone."""
     while len(columns) > 1 and not _filled(columns[-1]).any():
         columns = columns[:-1]
     if not any(_is_numeric(column) for column in columns):
         keep = np.logical_or.reduce([_filled(column) for column in columns])
         columns = [column[keep] for column in columns]
-    return [_typed(column, decimal) for column in columns]
+    return columns
 
 
 def _typed(column: Column, decimal: str = ".") -> Column:
     if _is_numeric(column):
         return column
-    text = np.array([str(cell).strip().replace(decimal, ".") for cell in column], object)
+    text = np.array([str(cell).strip() for cell in column], object)
+    if decimal == ",":  # in numbers only: a name keeps its commas
+        text[:] = [cell.replace(",", ".") if _COMMA_NUMBER.fullmatch(cell) else cell for cell in text]
     numbers = np.asarray(pd.to_numeric(text, errors="coerce"))
     inexact = numbers.dtype.kind == "f" and (np.abs(numbers) >= _EXACT_FLOATS_END).any()
     return text if inexact or np.isnan(numbers).any() else numbers

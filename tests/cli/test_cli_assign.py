@@ -114,3 +114,37 @@ def test_the_docs_show_the_real_output(command, saved, page, options):
     text = (ROOT / "docs" / page).read_text("utf-8")
     (matrix,), shown = (re.findall(f"^```{kind}\n(.*?)^```", text, re.S | re.M) for kind in ("csv", "text"))
     assert "\n".join(shown) == command("assign", saved(matrix), *options)[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "rows", "cols"),
+    [
+        (";x,1;v1.2\na,1;1,5;2\nb,2;inf;4", ["a,1", "b,2"], ["x,1", "v1.2"]),
+        (',"a;1",b\n"x\t1",1.5,2\ny,inf,4', ["x\t1", "y"], ["a;1", "b"]),
+        (",007,1.0\n01,1.5,2\n02,inf,4", ["01", "02"], ["007", "1.0"]),
+        ("Costs,,\n,a,b\nx,1.5,2\nNan,inf,4", ["x", "Nan"], ["a", "b"]),
+        ("# costs\nx,1.5,2\nNan,inf,4", ["x", "Nan"], None),
+        ("1.500;2.0\ninf;4", None, None),
+        ("1.500\t2.000\ninf\t4.000", None, None),
+    ],
+)
+def test_labels_and_costs_are_as_written(saved, text, rows, cols):
+    matrix = read_matrix(saved(text))
+    assert (matrix.values.tolist(), matrix.row_labels, matrix.col_labels) == (VALUES, rows, cols)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1.200;950\n800;700", "line 1: the point in 1.200"),
+        ("\ta\tb\nx\t950\t12.000", "line 2: the point in 12.000"),
+        ("1,200;950\n1,300;700", "'1,200' is not a number"),
+        ("a;b\n1,200;950.5\n1,300;700", "line 2: .* holds '1,200'"),
+        (";a;b\nx1,1;1,200;950", "line 2: .* holds '1,200'"),
+        ("Ann,,,\nBo,1.5,2,3\nCy,4,5,6", "line 2: .* a row without its costs"),
+        ("# costs\nAnn\nBo 1.5 2 3\nCy 4 5 6", "line 3: .* a row without its costs"),
+    ],
+)
+def test_costs_are_not_guessed_or_dropped(saved, text, message):
+    with pytest.raises(InputError, match=message):
+        read_matrix(saved(text))
