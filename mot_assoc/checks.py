@@ -12,11 +12,16 @@ from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike
 
 MAX_SETTINGS_BYTES = 2**20
+MAX_SETTINGS_DEPTH = 32
 
 
 def check_number(name: str, value: Any, low: float, high: float = math.inf) -> float:
     """A finite number from `low` to `high`."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+    try:
+        is_finite = not isinstance(value, bool) and isinstance(value, Real) and math.isfinite(value)
+    except OverflowError:
+        raise InputError(f"{name} is too large a number") from None
+    if not is_finite:
         raise InputError(f"{name} must be a finite number; got {value!r}")
     if not low <= float(value) <= high:
         bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
@@ -54,6 +59,21 @@ def read_toml(path: PathLike) -> dict[str, Any]:
     if file.stat().st_size > MAX_SETTINGS_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_SETTINGS_BYTES:,} bytes for settings")
     try:
-        return tomllib.loads(file.read_text("utf-8-sig"))
+        values = tomllib.loads(file.read_text("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
+    except (ValueError, RecursionError):  # Python's own limits, which lie beyond ours
+        values = None
+    if values is None or not _is_modest(values, MAX_SETTINGS_DEPTH):
+        raise InputError(
+            f"{path} has an integer of over 64 bits, or values nested over {MAX_SETTINGS_DEPTH} deep"
+        )
+    return values
+
+
+def _is_modest(value: object, depth: int) -> bool:
+    """Whether later code can convert the value to floats, and show it in an error."""
+    if isinstance(value, dict | list):
+        parts = value.values() if isinstance(value, dict) else value
+        return depth > 0 and all(_is_modest(part, depth - 1) for part in parts)
+    return not isinstance(value, int) or value.bit_length() <= 64

@@ -2,8 +2,11 @@
 
 import atexit
 import gc
+import signal
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
 import typer
@@ -17,7 +20,7 @@ from mot_assoc.cli.track import demo_command, track_command
 from mot_assoc.cli.tune import tune_command
 from mot_assoc.errors import InputError, MissingExtraError
 
-_INTERRUPTED = 130
+_INTERRUPTED, _TERMINATED = 128 + signal.SIGINT, 128 + signal.SIGTERM
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -46,7 +49,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
-        app(prog_name="mot-assoc")
+        with _exiting_on_sigterm():
+            app(prog_name="mot-assoc")
     except (InputError, MissingExtraError) as error:
         _fail(str(error))
     except OSError as error:
@@ -58,7 +62,24 @@ def main() -> None:
     except SystemExit as stop:
         if stop.code == _INTERRUPTED:  # typer catches Ctrl-C itself, and says nothing
             _fail("interrupted", _INTERRUPTED)
+        if stop.code == _TERMINATED:
+            _fail("terminated", _TERMINATED)
         raise
+
+
+@contextmanager
+def _exiting_on_sigterm() -> Iterator[None]:
+    """By default the signal skips every `finally`, and so leaves scratch files. A second one still does."""
+
+    def unwind(*_: object) -> NoReturn:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        sys.exit(_TERMINATED)
+
+    previous = signal.signal(signal.SIGTERM, unwind)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:

@@ -1,5 +1,6 @@
 """A file to read, on disk or inside a zip."""
 
+import lzma
 import re
 import zipfile
 import zlib
@@ -14,6 +15,18 @@ MAX_FILE_BYTES = 2**30
 MAX_UNPACKED_BYTES = 4 * 2**30
 TABLE_SUFFIXES = (".txt", ".csv", ".tsv")
 _LISTED_SUFFIXES = (*TABLE_SUFFIXES, ".ini", ".json", ".xml", ".parquet")
+# zipfile lets its unpackers' errors through. bzip2's is OSError; a password or an unknown method gives
+# RuntimeError, a name that is not UTF-8 ValueError, and a wild offset OverflowError.
+_ZIP_ERRORS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    OSError,
+    OverflowError,
+    RuntimeError,
+    ValueError,
+)
 
 
 @dataclass(frozen=True)
@@ -31,10 +44,12 @@ class Source:
             self._check_size(existing(self.path).stat().st_size)
             return self.path.read_bytes()
         with _open_zip(self.path) as archive:
-            size = archive.getinfo(self.member).file_size
-            self._check_size(size)
-            with archive.open(self.member) as member:
-                return member.read(size)  # never more, whatever the packed data holds
+            entry = _entries(archive).get(self.member)
+            if entry is None:
+                raise InputError(f"{self} does not exist")
+            self._check_size(entry.file_size)
+            with archive.open(entry) as member:
+                return member.read(entry.file_size)  # never more, whatever the packed data holds
 
     def _check_size(self, size: int) -> None:
         if size > MAX_FILE_BYTES:
@@ -75,16 +90,20 @@ def is_hidden(name: str) -> bool:
 def zip_members(path: Path) -> list[str]:
     """The names of the tables and settings in a zip. Images are never unpacked, and so do not count."""
     with _open_zip(path) as archive:
-        members = [
-            member
-            for member in archive.infolist()
-            if member.filename.lower().endswith(_LISTED_SUFFIXES)
-            and not any(is_hidden(part) for part in Path(member.filename).parts)
-        ]
-    size = sum(member.file_size for member in members)
+        sizes = {
+            name: entry.file_size
+            for name, entry in _entries(archive).items()
+            if name.lower().endswith(_LISTED_SUFFIXES) and not any(map(is_hidden, Path(name).parts))
+        }
+    size = sum(sizes.values())
     if size > MAX_UNPACKED_BYTES:
         raise InputError(f"{path} unpacks to {size:,} bytes of text; the limit is {MAX_UNPACKED_BYTES:,}")
-    return [member.filename for member in members]
+    return list(sizes)
+
+
+def _entries(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    """By name, with slashes where some Windows tools write backslashes."""
+    return {entry.filename.replace("\\", "/"): entry for entry in archive.infolist()}
 
 
 @contextmanager
@@ -92,5 +111,7 @@ def _open_zip(path: Path) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(path) as archive:
             yield archive
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:  # the last: a password
+    except InputError:
+        raise
+    except _ZIP_ERRORS as error:
         raise InputError(f"{path} cannot be read as a zip: {error}") from None

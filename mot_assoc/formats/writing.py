@@ -1,15 +1,37 @@
 """Tables for spreadsheets."""
 
+import csv
+import re
+
 import pandas as pd
 
 from mot_assoc.files import PathLike, atomic_path
 
+_FORMULA = re.compile(r"\s*[=+@-]")
+_CELL_ENDS = re.compile(r"[\r\t;]")  # to some readers; the csv module quotes only for its own
+
 
 def write_csv(path: PathLike, rows: pd.DataFrame, header: bool = True) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    texts = rows.select_dtypes(exclude="number")
-    rows = rows.copy(deep=False)
-    for name in texts.columns:
-        rows[name] = texts[name].replace(r"^(\s*[=+@-])", r"'\1", regex=True)
+    """Each text stays one cell. If a spreadsheet would run it as a formula, it gets a leading apostrophe."""
+    texts = {name for name in rows.columns if isinstance(name, str)}
+    rows = rows.rename(columns=_inert)
+    for place, dtype in enumerate(rows.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            column = rows.iloc[:, place]
+            distinct = [cell for cell in column.unique() if isinstance(cell, str)]
+            texts.update(distinct)
+            if any(map(_FORMULA.match, distinct)):
+                rows.isetitem(place, column.astype(object).map(_inert).to_numpy())
     with atomic_path(path) as scratch:
-        rows.to_csv(scratch, index=False, header=header, lineterminator="\n")
+        rows.to_csv(
+            scratch,
+            index=False,
+            header=header,
+            lineterminator="\n",
+            quoting=csv.QUOTE_NONNUMERIC if any(map(_CELL_ENDS.search, texts)) else csv.QUOTE_MINIMAL,
+            errors="backslashreplace",  # a name from a file that is not named in UTF-8
+        )
+
+
+def _inert(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

@@ -24,7 +24,7 @@ FRAME, ID, TYPE = range(3)
 _LABEL = "frame id type truncated occluded alpha x1 y1 x2 y2 h w l x y z ry".split()  # noqa: SIM905
 _LIDAR = "frame type x1 y1 x2 y2 score h w l x y z ry alpha".split()  # noqa: SIM905
 _CAMERA = "frame x1 y1 x2 y2 score".split()  # noqa: SIM905
-_TYPES = ("car", "van", "truck", "pedestrian", "person", "person_sitting", "cyclist", "tram", "dontcare")
+_TYPES = "car van truck pedestrian person person_sitting cyclist tram misc dontcare".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True)
