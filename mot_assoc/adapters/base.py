@@ -1,11 +1,18 @@
 """What the tracker adapters share."""
 
+import copy
+import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from mot_assoc.adapters.opencv import CameraMotionEstimator
 from mot_assoc.arrays import Ints
+from mot_assoc.errors import InputError, MissingExtraError
 from mot_assoc.lifecycle.report import Report
+from mot_assoc.lifecycle.votes import NO_CLASS
+from mot_assoc.tracking.result import Tracks
 from mot_assoc.tracking.tracker import Tracker
 
 
@@ -14,9 +21,33 @@ class Adapter:
 
     def __init__(self, **settings: Any) -> None:
         self.tracker = Tracker(**settings)
+        self._camera: CameraMotionEstimator | None = None  # if the latest update had an image
 
     def reset(self) -> None:
         self.tracker.reset()
+        self._camera = None
+
+    def _track(
+        self,
+        boxes: ArrayLike,
+        scores: ArrayLike | None,
+        classes: ArrayLike | None,
+        image: Any,
+        **options: Any,
+    ) -> Tracks:
+        """`Tracker.update`, with the camera's motion from the image unless the caller gives it."""
+        camera = None
+        if image is not None and options.get("camera_motion") is None:
+            try:
+                camera = copy.copy(self._camera) or CameraMotionEstimator()  # a refused frame changes nothing
+                options["camera_motion"] = camera.update(image, boxes)
+            except (InputError, MissingExtraError) as error:
+                # Other libraries demand an image, so callers pass placeholders, or have no OpenCV.
+                warnings.warn(f"the image gives no camera motion: {error}", stacklevel=3)
+                camera = None
+        tracks = self.tracker.update(boxes, scores, classes, **options)
+        self._camera = camera
+        return tracks
 
 
 def tracked_rows(tracks: Report) -> tuple[Ints, Ints]:
@@ -24,3 +55,10 @@ def tracked_rows(tracks: Report) -> tuple[Ints, Ints]:
     ids = tracks.detection_ids
     rows = np.flatnonzero(ids > 0)
     return rows, ids[rows]
+
+
+def track_labels(tracks: Report, ids: Ints) -> list[int]:
+    """The class of each of these tracks, whether it is reported or not."""
+    living = tracks.all_tracks
+    label_of = dict(zip(living.ids.tolist(), living.classes.tolist(), strict=True))
+    return [label_of.get(track_id, NO_CLASS) for track_id in ids.tolist()]

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from mot_assoc.adapters.base import Adapter, tracked_rows
+from mot_assoc.adapters.base import Adapter, track_labels, tracked_rows
 from mot_assoc.errors import InputError, choose
 from mot_assoc.fusion import FusionTracker, FusionTracks, PointSensor, Sensor
 from mot_assoc.lifecycle.report import Report
@@ -18,12 +18,15 @@ class RosTracker(Adapter):
 
     def __init__(self, *, class_groups: Iterable[Iterable[str | int]] = (), **settings: Any) -> None:
         super().__init__(class_groups=_groups(class_groups), **settings)
+        self._names: dict[int, str] = {}
 
     def update(self, message: Any, **options: Any) -> Any:
         """A message with the detections that have an `id`. The time is the header's, unless that is unset."""
         options.setdefault("timestamp", _seconds(message) or None)
         boxes = [_corners(each.bbox) for each in message.detections]
-        return _with_ids(message, self.tracker.update(boxes, *_scores_and_labels(message, 1.0), **options))
+        tracks = self.tracker.update(boxes, *_scores_and_labels(message, 1.0), **options)
+        self._names = _names_in_use(self._names, message, tracks)
+        return _with_ids(message, tracks, self._names)
 
 
 class RosFusionTracker:
@@ -38,6 +41,7 @@ class RosFusionTracker:
     ) -> None:
         self.tracker = FusionTracker(sensors, class_groups=_groups(class_groups), **settings)
         self.tracks: FusionTracks | None = None
+        self._names: dict[int, str] = {}
 
     def update(self, sensor: str, message: Any, **options: Any) -> Any:
         """A message with the detections that have an `id`. `options` go to `FusionTracker.update`."""
@@ -47,19 +51,40 @@ class RosFusionTracker:
         options.setdefault("timestamp", _seconds(message))
         rows = [_upright_box(each.bbox)[: len(device.noise_std)] for each in message.detections]
         self.tracks = self.tracker.update(sensor, rows, *_scores_and_labels(message, 0.5), **options)
-        return _with_ids(message, self.tracks)
+        self._names = _names_in_use(self._names, message, self.tracks)
+        return _with_ids(message, self.tracks, self._names)
 
     def reset(self) -> None:
         self.tracker.reset()
         self.tracks = None
 
 
-def _with_ids(message: Any, tracks: Report) -> Any:
+def _names_in_use(known: dict[int, str], message: Any, tracks: Report) -> dict[int, str]:
+    """The class ids behind the labels of the living tracks."""
+    seen = {result.hypothesis.class_id for each in message.detections for result in each.results}
+    names = known | {_label(name): name for name in seen if name}
+    return {label: names[label] for label in tracks.all_tracks.classes.tolist() if label in names}
+
+
+def _with_ids(message: Any, tracks: Report, names: dict[int, str]) -> Any:
     rows, ids = tracked_rows(tracks)
     tracked = [copy.copy(message.detections[row]) for row in rows]
-    for detection, track_id in zip(tracked, ids, strict=True):
+    for detection, track_id, label in zip(tracked, ids, track_labels(tracks, ids), strict=True):
         detection.id = str(track_id)
+        if detection.results and label in names:
+            detection.results = _led_by(names[label], detection.results)
     return type(message)(header=message.header, detections=tracked)
+
+
+def _led_by(name: str, results: Any) -> Any:
+    """The results with this class as the likeliest. If it was among them, the two classes change places."""
+    best = max(results, key=lambda result: result.hypothesis.score).hypothesis.class_id
+    if best == name:
+        return results
+    results, swap = copy.deepcopy(results), {best: name, name: best}
+    for result in results:
+        result.hypothesis.class_id = swap.get(result.hypothesis.class_id, result.hypothesis.class_id)
+    return results
 
 
 def _seconds(message: Any) -> float:

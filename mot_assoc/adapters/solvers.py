@@ -1,11 +1,12 @@
 """`assign` behind the signatures of SciPy and lap. Callers match on their errors, so those begin alike."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mot_assoc.arrays import Ints, as_number
+from mot_assoc.arrays import Floats, Ints, as_number
 from mot_assoc.assignment.api import assign
 from mot_assoc.errors import InputError
 
@@ -24,7 +25,15 @@ def linear_sum_assignment(cost_matrix: ArrayLike, maximize: bool = False) -> tup
         raise InputError(f"matrix contains invalid numeric entries: {error}") from None
     if len(matching) < min(matrix.shape):
         raise InputError("cost matrix is infeasible")
-    return matching.rows, matching.cols
+    rows, cols = matching.rows, matching.cols
+    if _equal_sums(matrix.diagonal(), matrix[rows, cols]):  # callers count on that for a constant matrix
+        return np.arange(len(rows)), np.arange(len(rows))
+    return rows, cols
+
+
+def _equal_sums(first: Floats, second: Floats) -> bool:
+    """Without rounding, or one huge cost would hide the others. The scaling keeps the sums finite."""
+    return math.fsum((np.concatenate([first, -second]) * 2.0**-32).tolist()) == 0
 
 
 def lapjv(
@@ -38,13 +47,14 @@ def lapjv(
     if n_rows != n_cols and not extend_cost:
         raise InputError(f"Square cost array expected; pass extend_cost=True for shape {matrix.shape}")
     limited = as_number(cost_limit, "cost_limit") < np.inf
-    matching = assign(matrix, miss_cost=float(cost_limit) / 2 if limited else None)
+    allowed = np.fmin(matrix, np.inf)  # NaN, as from the IoU of empty boxes, forbids a pair
+    matching = assign(allowed, miss_cost=float(cost_limit) / 2 if limited else None)
     rows, cols, total = matching.rows, matching.cols, matching.total
     shortfall = 0 if limited else min(n_rows, n_cols) - len(matching)
     if shortfall:  # lap fills an infeasible matching with forbidden pairs
         rows = np.concatenate([rows, matching.unmatched_rows[:shortfall]])
         cols = np.concatenate([cols, matching.unmatched_cols[:shortfall]])
-        total = np.inf
+        total = float(matrix[rows, cols].sum())
     partners = _partners(n_rows, rows, cols), _partners(n_cols, cols, rows)
     return (total, *partners) if return_cost else partners
 

@@ -77,3 +77,27 @@ def test_lapjv_conventions():
 @pytest.mark.parametrize("arguments", [(np.ones(2),), (np.ones((2, 3)),), (np.ones((2, 3)), False, 1.0)])
 def test_lap_errors(arguments):
     assert_same_error(lapjv, lap.lapjv, *arguments)
+
+
+@pytest.mark.parametrize("shape", [(3, 3), (2, 5), (5, 2), (20, 20), (250, 300)])
+@pytest.mark.parametrize(("value", "maximize"), [(0, False), (0.1, True), (1e308, False)])
+def test_a_constant_matrix_gives_the_diagonal(shape, value, maximize):
+    found = linear_sum_assignment(np.full(shape, value), maximize)
+    np.testing.assert_equal(found, optimize.linear_sum_assignment(np.zeros(shape)))
+
+
+def test_the_diagonal_wins_only_exact_ties():
+    assert linear_sum_assignment(np.add.outer(range(4), range(4)))[1].tolist() == [0, 1, 2, 3]
+    assert linear_sum_assignment([[1e18, X, X], [X, 1, 0], [X, 0, 1]])[1].tolist() == [0, 2, 1]
+
+
+@pytest.mark.parametrize("limit", [0.5, X])
+@pytest.mark.parametrize("cost", [[[np.nan, 0.1], [0.2, np.nan]], [[0.1, np.nan, 0.3]]])
+def test_lapjv_avoids_nan_as_lap_does(cost, limit):
+    np.testing.assert_equal(lapjv(cost, True, limit), lap.lapjv(np.array(cost), True, limit))
+
+
+def test_a_row_of_nan_is_unmatched_under_a_limit():
+    cost = np.array([[np.nan, np.nan], [0.2, 0.3]])
+    np.testing.assert_equal(lapjv(cost, cost_limit=0.5), lap.lapjv(cost, cost_limit=0.5))
+    assert np.isnan([lapjv(cost)[0], *cost[0]]).all()

@@ -2,6 +2,7 @@ import copy
 import sys
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 import supervision as sv
@@ -168,3 +169,84 @@ def test_unset_ros_stamps_count_frames():
     adapter = RosTracker(frame_rate=10)
     assert repeat(adapter, ros_message(0, [])).detections == []
     assert adapter.tracker.predict().timestamp == pytest.approx(1.0)
+
+
+def jolted(n_frames=12):
+    """Images and boxes of a thin post. The camera jumps by three of its widths before the last frame."""
+    coarse = np.random.default_rng(0).integers(0, 256, (45, 90, 3), np.uint8)
+    world = cv2.resize(coarse, (720, 360), interpolation=cv2.INTER_CUBIC)
+    for shift in [0] * (n_frames - 1) + [18]:
+        yield world[:, shift : shift + 640], np.array([[300 - shift, 100, 306 - shift, 160, 0.9, 2]])
+
+
+def test_boxmot_25_names_give_the_time_and_camera_motion():
+    adapter, blind = BoxmotTracker(), BoxmotTracker()
+    for step, (image, dets) in enumerate(jolted()):
+        rows = adapter.update(detections=dets, frame=image, timestamp_s=7 + step / 30)
+        unaided = blind.update(dets, image, camera_motion=np.eye(2, 3))
+    np.testing.assert_allclose(rows, [[*dets[0, :4], 1, 0.9, 2, 0]], atol=0.5)
+    assert unaided.shape != rows.shape or not np.allclose(unaided, rows, atol=0.5)
+    assert adapter.tracker.predict().timestamp == pytest.approx(7.4)
+    with pytest.raises(InputError, match="img or frame, not both"):
+        adapter.update(dets, image, frame=image)
+
+
+@pytest.mark.filterwarnings("error:the image gives")
+def test_supervision_takes_a_frame_and_a_refused_one_changes_nothing():
+    adapter = SupervisionTracker()
+    for step, (image, dets) in enumerate(jolted()):
+        detections = sv.Detections(dets[:, :4], confidence=dets[:, 4])
+        if step:
+            with pytest.raises(InputError, match="backwards"):
+                adapter.update(detections, image, -1.0)
+        tracked = adapter.update(detections, image, step / 30)
+    assert tracked.tracker_id.tolist() == [1]
+    np.testing.assert_allclose(adapter.tracker.predict(step / 30).boxes, dets[:, :4], atol=0.5)
+    adapter.reset()
+    assert repeat(adapter, detections, image[:200]).tracker_id.tolist() == [1]
+
+
+def test_an_image_that_gives_no_motion_is_only_a_warning(monkeypatch):
+    image, dets = next(jolted())
+    with pytest.warns(UserWarning, match="must be uint8"):
+        assert repeat(BoxmotTracker(), dets, np.empty((1, 1, 3)))[:, 4].tolist() == [1]
+    monkeypatch.setitem(sys.modules, "cv2", None)
+    with pytest.warns(UserWarning, match="pip install opencv"):
+        assert repeat(BoxmotTracker(), dets, image)[:, 4].tolist() == [1]
+
+
+@pytest.mark.parametrize("container", [list, np.array])
+def test_supervision_gives_the_class_of_the_track(container):
+    def seen(label, name):
+        return sv.Detections(BOXES[:1], class_id=np.array([label]), data={"class_name": container([name])})
+
+    adapter, flicker = SupervisionTracker(), seen(5, "bus")
+    repeat(adapter, seen(7, "truck"))
+    tracked = adapter.update(flicker)
+    assert (tracked.tracker_id[0], tracked.class_id[0], tracked["class_name"][0]) == (1, 7, "truck")
+    assert flicker == seen(5, "bus")
+    restored = SupervisionTracker()
+    restored.tracker = adapter.tracker
+    tracked = restored.update(flicker)
+    assert (tracked.class_id[0], tracked["class_name"][0]) == (5, "bus")
+
+
+def test_ultralytics_gives_the_class_of_the_track(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(as_tensor=np.asarray))
+    usual, flicker = (Results(np.array([[*BOXES[0], 0.9, label]]), np.arange(1)) for label in (7, 5))
+    adapter = UltralyticsTracker()
+    repeat(adapter, usual)
+    assert adapter.update(flicker).boxes.cls.tolist() == [7]
+
+
+@pytest.mark.parametrize(
+    ("scores", "expected"),
+    [({"bus": 0.9}, {"truck": 0.9}), ({"truck": 0.1, "bus": 0.9}, {"bus": 0.1, "truck": 0.9})],
+)
+def test_ros_gives_the_class_of_the_track(scores, expected):
+    def hypotheses(message):
+        return {each.hypothesis.class_id: each.hypothesis.score for each in message.detections[0].results}
+
+    adapter, flicker = RosTracker(), ros_message(0, [(20, scores)])
+    repeat(adapter, ros_message(0, [(20, {"truck": 0.9})]))
+    assert (hypotheses(over_the_wire(adapter.update(flicker))), hypotheses(flicker)) == (expected, scores)
