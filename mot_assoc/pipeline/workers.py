@@ -5,8 +5,11 @@ machines need no file system in common and run the very same code.
 """
 
 import os
+import threading
+import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, Self, TypeAlias, TypeVar
 
 from mot_assoc.errors import InputError, require
@@ -14,6 +17,7 @@ from mot_assoc.errors import InputError, require
 T = TypeVar("T")
 Progress: TypeAlias = Callable[[int, int], None]  # called with (done, total)
 CONNECT_SECONDS = 10
+POLL_SECONDS = 0.5
 
 
 class Workers:
@@ -23,6 +27,7 @@ class Workers:
         self._scheduler = scheduler
         self._client: Any = None
         self._n_threads = os.cpu_count() or 1
+        self._abandoned = threading.Event()
 
     def __enter__(self) -> Self:
         if self._scheduler is not None:
@@ -48,10 +53,26 @@ class Workers:
             return function(*arguments)
         distributed = require("distributed", '"dask[distributed]"')
         try:
-            result: T = self._client.submit(_call, _Call(function, arguments), pure=False).result()
+            future = self._client.submit(_call, _Call(function, arguments), pure=False)
+            self._wait_for(future)
+            result: T = future.result()
         except (distributed.KilledWorker, distributed.CancelledError) as error:
             raise InputError(f"the cluster could not finish it: {error}") from None
         return result
+
+    def _wait_for(self, future: Any) -> None:
+        """In short spells: Ctrl-C does not reach this thread, and Dask waits for a new worker forever."""
+        while not self._abandoned.is_set():
+            with suppress(TimeoutError):
+                future.exception(POLL_SECONDS)
+                return
+            if not self._client.scheduler_info()["workers"]:
+                warnings.warn(
+                    f"the Dask scheduler at {self._scheduler} has no workers left; "
+                    "waiting for one to join (Ctrl-C stops)",
+                    stacklevel=1,
+                )
+        future.cancel()
 
     def run_each(
         self, job: Callable[[str], T], names: list[str], progress: Progress | None = None
@@ -69,7 +90,9 @@ class Workers:
                 if progress:
                     progress(done, len(names))
         finally:
-            pool.shutdown(cancel_futures=True)  # after Ctrl-C, finish only what has begun
+            self._abandoned.set()
+            pool.shutdown(cancel_futures=True)  # after Ctrl-C, finish only what has begun on this machine
+            self._abandoned.clear()
         return results, failures
 
 

@@ -1,7 +1,9 @@
 """A real Dask scheduler on loopback, and two worker processes that start in another folder."""
 
+import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 
 import pytest
@@ -57,3 +59,31 @@ def test_no_scheduler_is_a_clear_error(command, sample, tmp_path, monkeypatch, a
     monkeypatch.setattr("mot_assoc.pipeline.workers.CONNECT_SECONDS", 0.2)
     status, _, err = command("track", sample, "--out", tmp_path, "--scheduler", address)
     assert (status, "no Dask scheduler" in err) == (1, True)
+
+
+STRANDED = """
+import os, signal, sys
+from mot_assoc.pipeline.workers import Workers
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
+try:
+    with Workers(sys.argv[1]) as workers:
+        workers.run_each(lambda _: workers.compute(os._exit, 1), ["a", "b"])
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_without_workers_it_says_so_and_one_ctrl_c_ends_it(tmp_path):
+    with (
+        cluster(tmp_path) as (address, _, _),
+        subprocess.Popen([sys.executable, "-c", STRANDED, address], stderr=subprocess.PIPE, text=True) as run,
+    ):
+        watchdog = threading.Timer(60, run.kill)
+        watchdog.start()
+        said = any(f"{address} has no workers left" in line for line in run.stderr)
+        run.send_signal(signal.SIGINT)
+        run.communicate()
+        watchdog.cancel()
+    assert (said, run.returncode) == (True, 130)
