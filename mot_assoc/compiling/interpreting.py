@@ -59,6 +59,6 @@ def _record_type(layout: np.dtype[Any]) -> np.dtype[Any]:
 def _with_attributes(value: Any) -> Any:
     if isinstance(value, np.dtype):
         return _record_type(value)
-    if isinstance(value, np.ndarray) and value.dtype.names:
+    if isinstance(value, np.ndarray | np.void) and value.dtype.names:
         return value.view(_record_type(value.dtype))
     return np.float64(value) if type(value) is float else value
