@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from mot_assoc.metrics.gospa import gospa as gospa
     from mot_assoc.pipeline.accumulator import Accumulator as Accumulator
     from mot_assoc.pipeline.evaluation import evaluate as evaluate
+    from mot_assoc.pipeline.run import track as track
     from mot_assoc.pipeline.run import track_offline as track_offline
+    from mot_assoc.pipeline.video import track_video as track_video
     from mot_assoc.tracking.result import Tracks as Tracks
     from mot_assoc.tracking.settings import Settings as Settings
     from mot_assoc.tracking.tracker import Tracker as Tracker
@@ -37,6 +39,8 @@ _HOMES = {
     "gospa": "metrics.gospa",
     "Accumulator": "pipeline.accumulator",
     "evaluate": "pipeline.evaluation",
+    "track": "pipeline.run",
+    "track_video": "pipeline.video",
     "track_offline": "pipeline.run",
     "Tracks": "tracking.result",
     "Settings": "tracking.settings",

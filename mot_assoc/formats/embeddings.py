@@ -7,7 +7,7 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Ints, as_floats
 from mot_assoc.errors import InputError
-from mot_assoc.formats.mot import FRAME, HEIGHT, LEFT, SCORE, TOP, WIDTH
+from mot_assoc.formats.rows import FRAME, HEIGHT, LEFT, SCORE, TOP, WIDTH
 from mot_assoc.formats.source import existing
 from mot_assoc.formats.table import Table
 

@@ -1,8 +1,11 @@
 """Which files hold a sequence's embeddings and camera motion, and whether they fit it."""
 
+import os
 import re
 from collections.abc import Collection
 from pathlib import Path
+
+import numpy as np
 
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.errors import InputError
@@ -14,14 +17,21 @@ from mot_assoc.formats.mot import checked_table
 from mot_assoc.formats.registry import find_files
 from mot_assoc.formats.source import Source, existing, is_single_file
 from mot_assoc.formats.table import Table
+from mot_assoc.tracking.tracker import checked_affine
 
 
 class Extras:
     """Each path is one sequence's file, or a folder with a file for each sequence."""
 
-    def __init__(self, embeddings: PathLike | None = None, camera_motion: PathLike | None = None) -> None:
+    def __init__(
+        self, embeddings: PathLike | None = None, camera_motion: PathLike | Floats | None = None
+    ) -> None:
         self.embeddings = None if embeddings is None else existing(Path(embeddings))
-        self.camera_motion = None if camera_motion is None else existing(Path(camera_motion))
+        self.transforms, self.camera_motion = None, None
+        if isinstance(camera_motion, str | os.PathLike):
+            self.camera_motion = existing(Path(camera_motion))
+        elif camera_motion is not None:  # one sequence's, in memory
+            self.transforms = np.array([checked_affine(each) for each in camera_motion]).reshape(-1, 2, 3)
 
     def inputs(self, n_sequences: int) -> list[Path]:
         """The files that may be read. Raises if one file would have to serve several sequences."""
@@ -46,10 +56,13 @@ class Extras:
         return read_embeddings(path, checked_table(detections))
 
     def camera_motion_for(self, sequence: Sequence, frames: Ints) -> Floats | None:
-        if self.camera_motion is None:
+        source, motion = "the camera motion", self.transforms
+        if self.camera_motion is not None:
+            file = _camera_motion_file(self.camera_motion, sequence)
+            source, motion = str(file), read_camera_motion(file)
+        if motion is None:
             return None
-        source = _camera_motion_file(self.camera_motion, sequence)
-        motion, last = read_camera_motion(source), sequence.length or int(frames.max(initial=0))
+        last = sequence.length or int(frames.max(initial=0))
         if len(frames) and frames[0] == 0:
             raise InputError(f"{sequence.detections} has a frame 0; with camera motion, frames count from 1")
         if len(motion) < last or (sequence.length and len(motion) > last):

@@ -2,15 +2,18 @@
 
 import typing
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.errors import InputError
+from mot_assoc.formats.columns import with_headings
 from mot_assoc.formats.source import Source
 from mot_assoc.formats.table import Column, Table, open_table
 from mot_assoc.metrics.comparison import Comparison, Side
@@ -32,11 +35,12 @@ class Sequence:
     frame_rate: float | None = None
     image_size: tuple[int, int] | None = None  # width, height
     length: int | None = None
+    labels: Source | None = None  # the names of the truth's classes, one a line
 
     @property
     def inputs(self) -> list[Path]:
         """The files on disk that it is read from."""
-        sources = (self.detections, self.truth, self.info)
+        sources = (self.detections, self.truth, self.info, self.labels)
         return list(dict.fromkeys(source.path for source in sources if source))
 
 
@@ -47,10 +51,14 @@ class Document:
     data: Any  # a `Source`, or a user's array
     name: str  # what errors call an array
     sequence: Sequence = field(default_factory=lambda: Sequence(""))
+    columns: str | None = None  # the user's headings, in place of its own
 
     @cached_property
     def table(self) -> Table:
-        return open_table(self.data, self.name)
+        return self.with_headings(open_table(self.data, self.name))
+
+    def with_headings(self, table: Table) -> Table:
+        return table if self.columns is None else with_headings(table, self.columns)
 
     @property
     def suffix(self) -> str:
@@ -67,6 +75,26 @@ class Detections:
     order: Ints
     classes: Ints  # empty if the file has none
     class_names: Column  # where the classes are names: the one that each stands for
+    others: pd.DataFrame | None = None  # the user's other columns, in the file's order
+    times: Floats | None = None  # of each row, where the file has them in place of frames
+
+    @property
+    def frame_rate(self) -> float | None:
+        if self.times is None or len(self.times) == 0 or self.frames[-1] == self.frames[0]:
+            return None
+        return float((self.frames[-1] - self.frames[0]) / (self.times[-1] - self.times[0]))
+
+    def times_of(self, frames: Ints) -> Floats:
+        return (
+            np.interp(frames, self.frames, self.times).round(3)
+            if self.times is not None and len(frames)
+            else np.empty(0)
+        )
+
+    def named(self, classes: Floats | Ints) -> Column:
+        """As the file gave them, or -1."""
+        codes = classes.astype(np.int64)
+        return np.append(self.class_names, -1)[codes] if len(self.class_names) else codes
 
 
 @dataclass(frozen=True)
@@ -118,6 +146,7 @@ class Format(ABC):
 
     name: ClassVar[str]
     suffix: ClassVar[str] = ".txt"  # of the files that it writes, and finds in a folder
+    can_write: ClassVar[bool] = False  # image tracks
     protocols: ClassVar[tuple[str, ...]] = ()  # the names of the truth rules that it brings
 
     @abstractmethod
@@ -144,6 +173,10 @@ class Format(ABC):
     @abstractmethod
     def read_footage(self, document: Document) -> Footage: ...
 
-    def write_tracks(self, path: Path, rows: Floats, detections: Detections) -> None:
-        """From rows of frame, id, left, top, width, height, score and class."""
+    def read_aliases(self, document: Document) -> Mapping[str, str]:
+        """The name of each class number, where the truth gives both."""
+        return {}
+
+    def write_tracks(self, path: Path, rows: Floats, detections: Detections, sequence: Sequence) -> None:
+        """From rows of frame, id, left, top, width, height, score, class, and place in `detections` or -1."""
         raise InputError(f"image tracks cannot be written as {self.name}")

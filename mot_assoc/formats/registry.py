@@ -7,6 +7,8 @@ from typing import Any
 
 from mot_assoc.errors import InputError, choose
 from mot_assoc.files import PathLike
+from mot_assoc.formats.coco import CocoFormat
+from mot_assoc.formats.cvat import CvatFormat
 from mot_assoc.formats.format import Document, Format, Sequence
 from mot_assoc.formats.kitti.format import KittiFormat
 from mot_assoc.formats.mot.format import MotFormat
@@ -22,18 +24,28 @@ from mot_assoc.formats.source import (
     safe_name,
     zip_members,
 )
+from mot_assoc.formats.tables import CsvFormat, ParquetFormat
+from mot_assoc.formats.yolo import YoloFormat
 
 # The first that recognises a document reads it, so those that go by a suffix come first.
-FORMATS: list[Format] = [KittiFormat(), MotFormat()]
+FORMATS: list[Format] = [
+    YoloFormat(),
+    CocoFormat(),
+    CvatFormat(),
+    ParquetFormat(),
+    KittiFormat(),
+    CsvFormat(),
+    MotFormat(),
+]
 
 
 def open_document(
-    data: Any, name: str, protocol: str = "auto", sequence: Sequence | None = None
+    data: Any, name: str, protocol: str = "auto", sequence: Sequence | None = None, columns: str | None = None
 ) -> tuple[Format, Document]:
     """A path, a `Source` or an array, and its format among those that know the protocol."""
     check_protocol(protocol)
     source = Source(Path(data)) if isinstance(data, str | OsPath) else data
-    document = Document(source, name, sequence or Sequence(name))
+    document = Document(source, name, sequence or Sequence(name), columns)
     candidates = [each for each in FORMATS if protocol == "auto" or protocol in each.protocols]
     return next((each for each in candidates if each.recognises(document)), candidates[-1]), document
 
@@ -47,7 +59,7 @@ def check_protocol(protocol: str) -> None:
 
 
 def format_named(name: str) -> Format:
-    return choose("format", name, {each.name: each for each in reversed(FORMATS)})
+    return choose("format", name, {each.name: each for each in reversed(FORMATS) if each.can_write})
 
 
 def find_sequences(path: PathLike) -> list[Sequence]:
@@ -55,11 +67,29 @@ def find_sequences(path: PathLike) -> list[Sequence]:
     root = existing(Path(path))
     sequences = _in_own_layout(root)
     if is_single_file(root):
-        enclosing = next((each for each in sequences if _is_at(each.detections, root)), Sequence(""))
-        return [replace(enclosing, name=safe_name(root.stem), detections=Source(root))]
+        own = [each for each in sequences if _is_at(each.detections, root)]
+        if len(own) > 1 or (own and own[0].truth == own[0].detections):  # the file lists its videos itself
+            return [_as_detections(each) for each in own]
+        return [replace(own[0] if own else Sequence(""), name=safe_name(root.stem), detections=Source(root))]
     if not sequences:
-        raise InputError(f"{root} holds no sequence: no folder with {DETECTIONS} or {TRUTH}")
-    return sequences
+        raise InputError(
+            f"{root} holds no sequence: no folder with {DETECTIONS} or {TRUTH}, and no label files"
+        )
+    return [_as_detections(each) for each in sequences]
+
+
+def _as_detections(sequence: Sequence) -> Sequence:
+    """A file that could be either detections or truth is not both."""
+    return replace(sequence, truth=None) if sequence.truth == sequence.detections else sequence
+
+
+def find_results(path: PathLike) -> tuple[dict[str, Source], bool]:
+    """Results by their sequences' names, and whether they are all that one file or label folder holds."""
+    root = existing(Path(path))
+    own = {
+        each.name: each.truth for each in _in_own_layout(root) if each.truth and each.truth == each.detections
+    }
+    return (own, True) if own else (find_files(root), is_single_file(root))
 
 
 def find_truth(path: PathLike) -> list[Sequence]:

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from mot_assoc.errors import InputError
 from mot_assoc.formats.format import Document, Format, Rules, Sequence, Truth
-from mot_assoc.formats.registry import check_protocol, find_files, find_truth, open_document
-from mot_assoc.formats.source import is_single_file
+from mot_assoc.formats.registry import check_protocol, find_results, find_truth, open_document
+from mot_assoc.formats.rows import Rows
 from mot_assoc.formats.table import Table, class_name
 from mot_assoc.metrics.events import Account
 from mot_assoc.metrics.measure import Measure
@@ -157,8 +158,14 @@ def _class_names(
     )
     names = list(dict.fromkeys(class_name(each) for each in chosen))
     if names == ["all"]:
-        true = _classes_of(_open_truth(data, name, protocol) for name, data in truths.items())
-        given = _classes_of(open_document(outputs[name], _label("results", name)) for name in truths)
+        opened = [_open_truth(data, name, protocol) for name, data in truths.items()]
+        aliases = {
+            key: name for reader, document in opened for key, name in reader.read_aliases(document).items()
+        }
+        true, given = (
+            {aliases.get(each, each) for each in _classes_of(side)}
+            for side in (opened, (open_document(outputs[name], _label("results", name)) for name in truths))
+        )
         if true and given and not true & given:
             raise InputError(
                 f"the truth and the results share no class: one has {min(true)}, the other {min(given)}"
@@ -193,13 +200,18 @@ def _results_by_name(results: Any, names: list[str]) -> Mapping[str, Any]:
     """A lone file or array goes with a lone sequence, whatever their names. All else goes by name."""
     found: Mapping[str, Any]
     if isinstance(results, str | os.PathLike):
-        found, alone = find_files(results), is_single_file(Path(results))
+        found, alone = find_results(results)
     elif isinstance(results, Mapping):
         found, alone = {str(name): data for name, data in results.items()}, False
     else:
         found, alone = {UNNAMED: results}, True
-    if alone and len(names) == 1:
+    if alone and len(names) == len(found) == 1:
         return dict(zip(names, found.values(), strict=True))
+    if alone and not set(names) & set(found):
+        parts = [_result_rows(data, name) for name, data in found.items()]
+        if all(isinstance(each, Rows) and each.counts_by == "image" for each in parts):  # ids say which video
+            columns = [np.concatenate(each) for each in zip(*(part.columns for part in parts), strict=True)]
+            return dict.fromkeys(names, Rows(parts[0].name, columns, counts_by="image"))
     missing = [name for name in names if name not in found]
     if len(missing) == len(names):
         raise InputError(

@@ -1,10 +1,12 @@
 """Track whole sequences, from files to files."""
 
+import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mot_assoc.arrays import Floats
 from mot_assoc.errors import InputError
@@ -12,6 +14,8 @@ from mot_assoc.files import PathLike, refuse_to_overwrite
 from mot_assoc.formats.extras import Extras
 from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Sequence
 from mot_assoc.formats.registry import find_sequences, format_named, open_document
+from mot_assoc.formats.source import Source
+from mot_assoc.formats.tables import as_frame
 from mot_assoc.pipeline.evaluation import Scores, SequenceScore, combine, load_truth, score
 from mot_assoc.pipeline.workers import Progress, Workers
 from mot_assoc.tracking.offline import with_hindsight
@@ -34,10 +38,12 @@ def track_files(
     settings: Settings | None = None,
     *,
     format: str = "mot",
+    columns: str | None = None,
+    image_size: tuple[int, int] | None = None,
     offline: bool = False,
     frame_rate: float | None = None,
     embeddings: PathLike | None = None,
-    camera_motion: PathLike | None = None,
+    camera_motion: PathLike | Floats | None = None,
     scheduler: str | None = None,
     protected: tuple[Path, ...] = (),
     progress: Progress | None = None,
@@ -45,7 +51,8 @@ def track_files(
     """Track a split, a sequence, a detection file or a zip into `out/<sequence>.txt`, and score it.
 
     The frame rate and image size in a sequence's `seqinfo.ini` replace those of the settings, and
-    `frame_rate` replaces both. `embeddings` and `camera_motion` are each a file, or a folder with one for
+    `frame_rate` and `image_size` replace both. `columns` names those of a table, with commas between.
+    `embeddings` and `camera_motion` are each a file, or a folder with one for
     each sequence. `scheduler` is the address of a Dask scheduler to run on.
     No input is overwritten, nor any file in `protected`.
     """
@@ -59,14 +66,16 @@ def track_files(
     inputs = [file for sequence in sequences.values() for file in sequence.inputs]
     extras = Extras(embeddings, camera_motion)
     refuse_to_overwrite([*inputs, *extras.inputs(len(sequences)), *protected], targets.values())
-    chosen = {name: settings_for(sequences[name], settings or Settings(), frame_rate) for name in sequences}
     files: dict[str, Path] = {}
 
     def track_one(name: str) -> SequenceScore | None:
-        sequence = sequences[name]
-        recording, found = _load(sequence, extras)
-        rows = workers.compute(track_recording, recording, chosen[name], offline)
-        writer.write_tracks(targets[name], rows, found)
+        sequence, recording, found = _load(
+            sequences[name], settings or Settings(), columns, image_size, extras
+        )
+        rows = workers.compute(
+            track_recording, recording, settings_for(sequence, settings or Settings(), frame_rate), offline
+        )
+        writer.write_tracks(targets[name], rows, found, sequence)
         files[name] = targets[name]
         return workers.compute(score, load_truth(sequence), rows, name) if sequence.truth else None
 
@@ -76,18 +85,39 @@ def track_files(
     return Run(dict(sorted(files.items())), combine(scored) if scored else None, failures)
 
 
+def track(
+    source: Any,
+    settings: Settings | None = None,
+    *,
+    offline: bool = False,
+    columns: str | None = None,
+    camera_motion: PathLike | Floats | None = None,
+) -> pd.DataFrame:
+    """Track one video's detections: a file, a folder or a DataFrame.
+
+    The result has frame (or time), id, x1, y1, x2, y2, score and class; then `detection`, the position of the
+    input row that the track took, or -1; and then that row's other columns.
+    """
+    sequence, settings = Sequence("detections", source), settings or Settings()
+    if isinstance(source, str | os.PathLike):
+        sequence, *others = find_sequences(source)
+        if others:
+            raise InputError(
+                f"{source} holds {len(others) + 1} sequences; name one, or use `mot-assoc track`"
+            )
+    sequence, recording, found = _load(sequence, settings, columns, None, Extras(None, camera_motion))
+    return as_frame(track_recording(recording, settings_for(sequence, settings), offline), found)
+
+
 def track_offline(detections: Any, settings: Settings | None = None) -> Floats:
     """Track a recorded video with hindsight: link broken tracks, fill gaps, smooth, restore first frames.
 
     `detections` is a file or an array with rows of `frame, id, left, top, width, height, score`, whose id is
     not read. The result has the same columns.
     """
-    reader, document = open_document(detections, "detections")
-    found = reader.read_detections(document)
-    recording = Recording(
-        found.frames, found.boxes, found.scores, int(found.frames.max(initial=0)), classes=found.classes
-    )
-    return track_recording(recording, settings or Settings(), offline=True)[:, :7]
+    source = Source(Path(detections)) if isinstance(detections, str | os.PathLike) else detections
+    sequence, recording, _ = _load(Sequence("detections", source), settings or Settings())
+    return track_recording(recording, settings_for(sequence, settings or Settings()), offline=True)[:, :7]
 
 
 def settings_for(sequence: Sequence, settings: Settings, frame_rate: float | None = None) -> Settings:
@@ -96,14 +126,24 @@ def settings_for(sequence: Sequence, settings: Settings, frame_rate: float | Non
 
 
 def load_recording(sequence: Sequence, extras: Extras | None = None) -> Recording:
-    return _load(sequence, extras)[0]
+    return _load(sequence, Settings(), extras=extras)[1]
 
 
-def _load(sequence: Sequence, extras: Extras | None) -> tuple[Recording, Detections]:
+def _load(
+    sequence: Sequence,
+    settings: Settings,
+    columns: str | None = None,
+    image_size: tuple[int, int] | None = None,
+    extras: Extras | None = None,
+) -> tuple[Sequence, Recording, Detections]:
+    """The sequence comes back with the image size to use, and the frame rate that its times show."""
     if sequence.detections is None:
         raise InputError(f"{sequence.name} has no detections")
-    reader, document = open_document(sequence.detections, "detections", sequence=sequence)
+    size: Any = image_size or sequence.image_size or settings.image_size
+    sequence = replace(sequence, image_size=size)
+    reader, document = open_document(sequence.detections, "detections", sequence=sequence, columns=columns)
     found = reader.read_detections(document)
+    sequence = replace(sequence, frame_rate=found.frame_rate or sequence.frame_rate)
     last = int(found.frames[-1]) if len(found.frames) else 0
     if sequence.length and last > sequence.length:
         raise InputError(
@@ -120,12 +160,16 @@ def _load(sequence: Sequence, extras: Extras | None) -> tuple[Recording, Detecti
         recording = recording._replace(embeddings=np.ascontiguousarray(embeddings[found.order]))
     if extras and (motion := extras.camera_motion_for(sequence, found.frames)) is not None:
         recording = recording._replace(camera_motion=motion)
-    return recording, found
+    return sequence, recording, found
 
 
 def track_recording(recording: Recording, settings: Settings, offline: bool = False) -> Floats:
-    """Result rows, rounded as a file holds them, so that scoring either gives the same figures."""
-    return np.round(
-        with_hindsight(recording, settings) if offline else replay(recording, settings).rows,
-        RESULT_DECIMALS,
-    )
+    """Result rows, rounded as a file holds them, so that scoring either gives the same figures.
+
+    They hold frame, id, left, top, width, height, score, class, and the detection taken or -1.
+    """
+    if offline:
+        return np.round(with_hindsight(recording, settings), RESULT_DECIMALS)
+    rows, sources, _, _ = replay(recording, settings)
+    taken = np.where(rows[:, 0] == recording.frames[sources], sources, -1)
+    return np.column_stack([rows.round(RESULT_DECIMALS), taken])

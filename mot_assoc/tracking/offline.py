@@ -24,13 +24,13 @@ SIZE_ACCELERATION, SIZE_SPEED = 0.02, 0.1  # standard deviations, in box sizes a
 
 
 def with_hindsight(recording: Recording, settings: Settings) -> Floats:
-    """Rows of `frame, id, left, top, width, height, score, class`."""
+    """Rows of `frame, id, left, top, width, height, score, class`, and the detection taken or -1."""
     hindsight = _Hindsight(recording, settings)
     rows = hindsight.credible_detections()
     if len(rows):
         rows, paths = hindsight.credible_paths(rows, hindsight.relink(rows))
     if len(rows) == 0:
-        return np.empty((0, N_COLUMNS))
+        return np.empty((0, N_COLUMNS + 1))
     return _numbered_by_arrival(hindsight.complete(rows, _changes(paths)))
 
 
@@ -86,7 +86,17 @@ class _Hindsight:
         corners = states[:, :2] + self._pan(frames) - states[:, 2:] / 2
         ids, last_rows = np.cumsum(is_first, dtype=np.int64), rows[np.roll(is_first, -1)]
         labels = self.sightings["label"][last_rows][ids - 1]
-        result = np.column_stack([frames, ids, corners, states[:, 2:], self.recording.scores[rows], labels])
+        result = np.column_stack(
+            [
+                frames,
+                ids,
+                corners,
+                states[:, 2:],
+                self.recording.scores[rows],
+                labels,
+                np.where(is_seen, rows, -1),
+            ]
+        )
         if self.least_gap > self.stride:  # the detector ran at uneven steps
             result = result[np.isin(frames, self.recording.frames)]
         return np.vstack([result, self._tails(last_rows)])
@@ -97,7 +107,7 @@ class _Hindsight:
         is_tail = (self.online.rows[:, 0] > self.recording.frames[sources]) & (id_after[sources] > 0)
         tails = self.online.rows[is_tail]
         tails[:, 1] = id_after[sources[is_tail]]
-        return np.asarray(tails)
+        return np.column_stack([tails, np.full(len(tails), -1)])
 
     def _pan(self, frames: Ints) -> Floats:
         pans = (self.sightings["pan_x"], self.sightings["pan_y"])

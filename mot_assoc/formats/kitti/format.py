@@ -43,12 +43,17 @@ class KittiTruth:
         return comparison.only(scored, counted), max(self.length, int(results.frames.max(initial=-1)) + 1)
 
 
+def _may_be_labels(table: Table) -> bool:
+    """Any table may have a class in its third column, but these have 17 or 18."""
+    return table.header is None or len(table.columns) >= 17
+
+
 class KittiFormat(Format):
     name: ClassVar[str] = "kitti"
     protocols: ClassVar[tuple[str, ...]] = ("KITTI",)
 
     def recognises(self, document: Document) -> bool:
-        return kitti.has_labels(document.table)
+        return kitti.has_labels(document.table) and _may_be_labels(document.table)
 
     def read_truth(self, document: Document, rules: Rules) -> KittiTruth:
         table, protocol = (

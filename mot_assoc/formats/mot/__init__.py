@@ -1,6 +1,6 @@
 """MOTChallenge tables: `frame, id, left, top, width, height`, and then what each kind of file adds."""
 
-import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,10 @@ import pandas as pd
 from mot_assoc.arrays import Floats, Ints, as_floats, as_rows
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, atomic_path
+from mot_assoc.formats.columns import ADVICE, by_headings
 from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Tracks
 from mot_assoc.formats.mot.digits import LARGEST_WRITTEN, format_rows
+from mot_assoc.formats.rows import CLASS, FRAME, HEIGHT, ID, LEFT, SCORE, WIDTH, Rows
 from mot_assoc.formats.source import Source
 from mot_assoc.formats.table import UNKNOWN_CLASSES, Column, Table, class_name, open_table
 from mot_assoc.formats.writing import write_csv
@@ -18,56 +20,68 @@ from mot_assoc.formats.writing import write_csv
 SUBMISSION_COLUMNS = 10
 MAX_BOXES_PER_FRAME = 20_000
 
-FRAME, ID, LEFT, TOP, WIDTH, HEIGHT, SCORE, CLASS = range(8)
 CONSIDER = SCORE
 _LAYOUT = "frame, id, left, top, width, height"
-# What headers call each column, in lower case and without punctuation.
-_HEADINGS = (
-    r"frame(id|no|num|number|idx|index)?",
-    r"(track|tracker|object|obj|target)?id|track|identity",
-    r"(b?box|bb)?(left|x|x1|xmin)",
-    r"(b?box|bb)?(top|y|y1|ymin)",
-    r"(b?box|bb)?(width|w)",
-    r"(b?box|bb)?(height|h)",
-    r"score|conf|confidence|consider(ed)?|flag|mark|active|valid|notignored",
-)
-_CLASS_HEADING = r"(class|cls|category|label)(id|name)?|name|type"
-_OTHER_HEADINGS = r"(b?box|bb)?([xy](2|max|c|cent(er|re))|(c|cent(er|re))[xy]|right|bottom)|class(id)?|label"
 
 
-def load_table(data: Any, name: str) -> Table:
+def load_table(data: Any, name: str) -> Rows:
     """A file or an array, checked to have the MOTChallenge columns."""
     return checked_table(open_table(data, name))
 
 
-def checked_table(table: Table) -> Table:
-    _check_header(table)
+def checked_table(table: Table) -> Rows:
+    """A table with headings goes by those, and one without by its order."""
+    if isinstance(table, Rows):
+        return table
+    if table.header is not None:
+        return by_headings(table)
     if len(table) == 0:
-        return Table(table.name, [np.empty(0, np.int64)] * (HEIGHT + 1))
+        return Rows(table.name, [np.empty(0, np.int64)] * (HEIGHT + 1))
     table.require_equal_rows()
     if len(table.columns) <= HEIGHT:
-        raise table.error(0, f"a row needs at least 6 values ({_LAYOUT}); found {len(table.columns)}")
-    return table
+        raise table.error(
+            0, f"a row needs at least 6 values ({_LAYOUT}); found {len(table.columns)}. Or {ADVICE}"
+        )
+    return Rows(table.name, table.columns, None, table.content, has_flags=True, may_be_benchmark=True)
 
 
 def read_detections(source: Source | PathLike) -> Detections:
     return detections_in(load_table(source, "detections"))
 
 
-def detections_in(table: Table) -> Detections:
+def detections_in(table: Rows) -> Detections:
     """Boxes as `x1, y1, x2, y2`. A file without a score column scores 1 throughout."""
     frames, boxes, order = _boxes_by_frame(table)
+    if table.locate is None and len(table):
+        _check_order(table, boxes)
     scores = table.numbers(SCORE, "the score")[order] if len(table.columns) > SCORE else np.ones(len(table))
     classes, names = _detected_classes(table)
-    return Detections(frames, boxes, scores, order, classes[order] if len(classes) else classes, names)
+    times = frames / 1000 if table.counts_by == "time" else None
+    frames = frames if times is None else _evenly_numbered(frames)
+    return Detections(
+        frames, boxes, scores, order, classes[order] if len(classes) else classes, names, table.others, times
+    )
+
+
+def _check_order(table: Table, boxes: Floats) -> None:
+    """Without an id, every later column moves up: a corner becomes the id, and a score the height."""
+    ids, sizes = table.numbers_or_nan(ID), boxes[:, 2:] - boxes[:, :2]
+    is_flat = sizes[:, 1].max() <= 1 + 1e-6 and np.median(sizes[:, 0]) > 2
+    if is_flat or (np.isfinite(ids) & (ids != np.rint(ids))).any():
+        raise table.error(0, f"the columns do not seem to be {_LAYOUT}, score; {ADVICE}")
+
+
+def _evenly_numbered(times: Ints) -> Ints:
+    """Frames from 1 for ascending times, which leave out the frames without detections."""
+    steps = np.diff(times, prepend=times[:1])
+    usual = np.quantile(steps[steps > 0], 0.25) if steps.any() else 1
+    return np.asarray(1 + np.cumsum(np.where(steps > 0, np.maximum(np.rint(steps / usual), 1), 0)), np.int64)
 
 
 def _detected_classes(table: Table) -> tuple[Ints, Column]:
     """Column 8, unless it is a placeholder, a world coordinate as in MOT15, or the start of an embedding."""
     none = np.empty(0, np.int64), np.empty(0, object)
-    if not CLASS < len(table.columns) <= SUBMISSION_COLUMNS:
-        return none
-    if table.header and not re.fullmatch(_CLASS_HEADING, _bare([*table.header, *[""] * CLASS][CLASS])):
+    if len(table) == 0 or not CLASS < len(table.columns) <= SUBMISSION_COLUMNS:
         return none
     values = table.columns[CLASS]
     if values.dtype.kind in "fiu":
@@ -76,7 +90,8 @@ def _detected_classes(table: Table) -> tuple[Ints, Column]:
     codes, labels = pd.factorize(values)
     keys = np.array([class_name(label) for label in labels], object)
     merged, names = pd.factorize(np.where(np.isin(keys, UNKNOWN_CLASSES), None, keys))  # type: ignore[call-overload]
-    return merged[codes], names
+    spellings = dict(zip(merged[::-1].tolist(), labels[::-1], strict=True))  # the first of each
+    return merged[codes], np.array([spellings[code] for code in range(len(names))], object)
 
 
 def tracks_in(table: Table) -> Tracks:
@@ -91,21 +106,16 @@ def identified(table: Table, frames: Ints, boxes: Floats, order: Ints) -> Tracks
     return tracks
 
 
-def check_consider_heading(table: Table) -> None:
-    """A 0 in this column of the truth drops its row, so it must not be some other column."""
-    heading = table.header[CONSIDER] if table.header and len(table.header) > CONSIDER else "consider"
-    if not re.fullmatch(_HEADINGS[CONSIDER], _bare(heading)):
-        raise table.error(-1, f"column 7 of the truth must be consider (0 leaves a row out), not {heading!r}")
-
-
-def classes_in(table: Table) -> Column:
+def classes_in(table: Table, aliases: Mapping[str, str] | None = None) -> Column:
     """Column 8 as names, in the table's own order."""
     if len(table) == 0:
         return np.empty(0, str)
     if len(table.columns) <= CLASS:
-        raise table.error(0, f"to score by class, column {CLASS + 1} must hold the class")
+        raise table.error(
+            0, f"to score by class, column {CLASS + 1}, or one headed class, must hold the class"
+        )
     codes, labels = table.labels(CLASS, "the class")
-    names = np.array([class_name(label) for label in labels.tolist()])
+    names = np.array([(aliases or {}).get(name, name) for name in map(class_name, labels.tolist())])
     table.require(names[codes] != "-1", CLASS, "to score by class, each row needs a class")
     return np.asarray(names[codes])
 
@@ -166,29 +176,3 @@ def check_unique_ids(table: Table, tracks: Tracks) -> None:
             f"id {label} is in frame {tracks.frames[first]} twice, "
             f"here and at {table.place(tracks.order[first])}.{hint}",
         )
-
-
-def _check_header(table: Table) -> None:
-    """Columns are read by position, so a header that says otherwise must not pass."""
-    if table.header is None:
-        return
-    if not table.header[0]:
-        raise table.error(-1, "column 1 has no name; if it is a DataFrame's index, save with index=False")
-    recognised = False
-    for heading, expected in zip(table.header, _HEADINGS, strict=False):
-        word = _bare(heading)
-        if re.fullmatch(expected, word):
-            recognised = True
-        elif re.fullmatch("|".join((*_HEADINGS, _OTHER_HEADINGS)), word):
-            raise table.error(
-                -1,
-                f"{heading!r} is out of place; the columns must be {_LAYOUT}, score or consider, class",
-            )
-    if any(table.header[len(table.columns) : SCORE + 1]) and len(table):
-        raise table.error(0, f"no row has a value for {table.header[len(table.columns)]!r}")
-    if not recognised:
-        raise table.error(-1, f"expected numbers, or a header that starts {_LAYOUT}")
-
-
-def _bare(heading: str) -> str:
-    return re.sub(r"\(.*\)|[\W_]", "", heading.lower())

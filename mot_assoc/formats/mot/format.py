@@ -1,17 +1,22 @@
 """MOTChallenge as a `Format`. Other formats of boxes extend it, and bring their rows into its columns."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
+
+import numpy as np
 
 from mot_assoc.arrays import Floats
 from mot_assoc.formats import mot
 from mot_assoc.formats.format import Detections, Document, Footage, Format, Rules, Sequence, Truth
 from mot_assoc.formats.mot.layout import sequences_in
-from mot_assoc.formats.mot.truth import PROTOCOLS, read_truth
+from mot_assoc.formats.mot.truth import PROTOCOLS, read_truth, with_labels
 
 
 class MotFormat(Format):
     name: ClassVar[str] = "mot"
+    can_write: ClassVar[bool] = True
     protocols: ClassVar[tuple[str, ...]] = tuple(PROTOCOLS)
 
     def recognises(self, document: Document) -> bool:
@@ -22,7 +27,9 @@ class MotFormat(Format):
         return sequences_in(root)
 
     def read_detections(self, document: Document) -> Detections:
-        return mot.detections_in(mot.checked_table(self.read_rows(document)))
+        return mot.detections_in(
+            mot.checked_table(self.read_rows(document)).in_pixels(document.sequence.image_size)
+        )
 
     def read_truth(self, document: Document, rules: Rules) -> Truth:
         return read_truth(self.read_rows(document), document.sequence, rules)
@@ -30,9 +37,15 @@ class MotFormat(Format):
     def read_classes(self, document: Document) -> set[str]:
         return set(mot.classes_in(mot.checked_table(self.read_rows(document))).tolist())
 
+    def read_aliases(self, document: Document) -> Mapping[str, str]:
+        return with_labels(mot.checked_table(self.read_rows(document)), document.sequence).aliases
+
     def read_footage(self, document: Document) -> Footage:
-        tracks = mot.tracks_in(mot.checked_table(self.read_rows(document)))
+        rows = mot.checked_table(self.read_rows(document))
+        tracks = mot.tracks_in(rows)
+        if rows.counts_by == "time":  # a picture for each time
+            tracks = replace(tracks, frames=np.unique(tracks.frames, return_inverse=True)[1])
         return Footage(tracks, int(tracks.frames.min(initial=1)), 30.0)
 
-    def write_tracks(self, path: Path, rows: Floats, detections: Detections) -> None:
-        mot.write_results(path, rows, detections.class_names)
+    def write_tracks(self, path: Path, rows: Floats, detections: Detections, sequence: Sequence) -> None:
+        mot.write_results(path, rows[:, :8], detections.class_names)

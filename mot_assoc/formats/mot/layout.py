@@ -21,6 +21,7 @@ from mot_assoc.formats.source import (
 )
 
 DETECTIONS, TRUTH, INFO = "det/det.txt", "gt/gt.txt", "seqinfo.ini"
+LABELS = "gt/labels.txt"  # as CVAT exports it
 _DEEPEST_SEQUENCE = 3  # download/MOT17/train/MOT17-02-DPM
 
 
@@ -42,14 +43,26 @@ def _in_layout(root: Path) -> list[Sequence]:
     sequences = []
     for folder in sorted({file.parents[1] for file in files if file.match(DETECTIONS) or file.match(TRUTH)}):
         detections, truth, info = (files.get(folder / place) for place in (DETECTIONS, TRUTH, INFO))
-        sequences.append(_with_info(Sequence(safe_name(folder.name or root_name), detections, truth, info)))
+        sequences.append(
+            _with_info(
+                Sequence(
+                    safe_name(folder.name or root_name),
+                    detections,
+                    truth,
+                    info,
+                    labels=files.get(folder / LABELS),
+                )
+            )
+        )
     check_unique_names((sequence.name, sequence.truth or sequence.detections) for sequence in sequences)
     return sorted(sequences, key=lambda sequence: sequence.name)
 
 
 def _layout_files(folder: Path, depth: int = 0) -> Iterator[Path]:
     if (folder / DETECTIONS).is_file() or (folder / TRUTH).is_file():
-        yield from (folder / place for place in (DETECTIONS, TRUTH, INFO) if (folder / place).is_file())
+        yield from (
+            folder / place for place in (DETECTIONS, TRUTH, INFO, LABELS) if (folder / place).is_file()
+        )
     elif depth < _DEEPEST_SEQUENCE:
         for child in folder.iterdir():
             if child.is_dir() and not is_hidden(child.name):

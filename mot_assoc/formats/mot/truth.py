@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mot_assoc.arrays import Bools, Ints
 from mot_assoc.errors import InputError
 from mot_assoc.formats import mot, world
 from mot_assoc.formats.format import Rules, Sequence, Tracks
+from mot_assoc.formats.rows import CLASS, FRAME, ID, Rows
 from mot_assoc.formats.table import Table
+from mot_assoc.formats.table import class_name as class_name_of
 from mot_assoc.metrics.comparison import Comparison
 from mot_assoc.metrics.measure import Measure
 from mot_assoc.metrics.protocols import BY_CLASS, WORLD, Protocol, apply_rules
@@ -32,58 +35,98 @@ PROTOCOLS = {
 
 @dataclass(frozen=True)
 class PlainTruth:
-    """One sequence's ground truth as MOTChallenge or world rows."""
+    """One sequence's ground truth as boxes or world rows."""
 
+    rows: Rows
+    sequence: Sequence
     tracks: Tracks
     scored: Bools
     distractors: Bools
     protocol: Protocol
-    length: int | None
     measure: Measure
     class_name: str | None = None  # if set, only results of this class count
 
     def compare(self, table: Table) -> tuple[Comparison, int]:
         """What counts of both sides, and the number of frames."""
-        true, found = self.tracks, _tracks_in(table, self.measure)
-        if self.protocol != WORLD:  # there, frames may be times, and the truth may well start later
+        if self.protocol != WORLD:
+            table = self._in_own_terms(mot.checked_table(table))
+        true, found, length = self.tracks, _tracks_in(table, self.measure), self.sequence.length
+        if (
+            self.protocol != WORLD and self.rows.counts_by != "time"
+        ):  # times may well start later in the truth
             _check_numbering(table, found.frames, true.frames)
-        _check_length(table, found, self.length)
+        _check_length(table, found, length)
         widths = [side.boxes.shape[1] for side in (true, found) if len(side.boxes)]
         if len(set(widths)) > 1:
             raise InputError(f"{table.name} has {widths[1]} coordinates, but the truth has {widths[0]}")
         comparison = self.measure.compare(true.side(), found.side())
-        n_frames = self.length or max(_frames_spanned(true.frames), _frames_spanned(found.frames))
+        n_frames = length or max(_frames_spanned(true.frames), _frames_spanned(found.frames))
+        if self.rows.counts_by == "time":
+            n_frames = len(np.union1d(true.frames, found.frames))
         if self.class_name is not None:
-            return comparison.only(
-                self.scored, mot.classes_in(table)[found.order] == self.class_name
-            ), n_frames
+            is_of_class = mot.classes_in(table, self.rows.aliases)[found.order] == self.class_name
+            return comparison.only(self.scored, is_of_class), n_frames
         return apply_rules(comparison, self.scored, self.distractors), n_frames
+
+    def _in_own_terms(self, results: Rows) -> Rows:
+        """In the truth's units and frames, and on those frames alone that it covers."""
+        truth = self.rows
+        if len(results) == 0 or len(truth) == 0:
+            return results
+        if (results.counts_by == "time") != (truth.counts_by == "time"):
+            raise InputError(
+                f"{results.name} goes by {results.counts_by}, but the truth by {truth.counts_by}"
+            )
+        if results.is_normalised != truth.is_normalised:
+            if truth.is_normalised or self.sequence.image_size is None:
+                raise InputError(
+                    f"only one of {results.name} and the truth has boxes from 0 to 1, and no image "
+                    "size is known"
+                )
+            results = results.in_pixels(self.sequence.image_size)
+        if truth.labelled_frames is None:
+            return results
+        if results.counts_by == "image" and truth.image_ids is not None:
+            places = pd.Index(truth.image_ids).get_indexer(pd.Index(results.columns[FRAME]))
+            return replace(results, columns=[truth.labelled_frames[places], *results.columns[ID:]]).only(
+                places >= 0
+            )
+        return results.only(np.isin(results.whole_numbers(FRAME, "the frame"), truth.labelled_frames))
 
 
 def read_truth(table: Table, sequence: Sequence, wanted: Rules) -> PlainTruth:
-    (protocol, class_name, measure), length = wanted, sequence.length
-    rules, name = PROTOCOLS.get(protocol), f"{sequence.name} {sequence.title}"
+    (protocol, class_name, measure), rules = wanted, PROTOCOLS.get(wanted.protocol)
     if measure.metric != "iou":
         if rules is not None or class_name is not None:
             raise InputError(
                 f"protocols and classes are for image boxes, not for the metric {measure.metric}"
             )
+        every = np.ones(len(table), bool)
         return PlainTruth(
-            _tracks_in(table, measure),
-            np.ones(len(table), bool),
-            np.zeros(len(table), bool),
-            WORLD,
-            length,
-            measure,
+            Rows(table.name, []), sequence, _tracks_in(table, measure), every, ~every, WORLD, measure
         )
-    table = mot.checked_table(table)
-    if class_name is None or (class_name == "pedestrian" and _seems_to_have_classes(table)):
-        return _mot_truth(table, rules, name, length, measure)
+    rows = with_labels(mot.checked_table(table), sequence)
+    if class_name is None or (class_name == "pedestrian" and _seems_to_have_classes(rows)):
+        return _mot_truth(rows, rules, sequence, measure)
     if rules is not None and rules.has_classes:
         raise InputError(f"protocol {protocol} scores pedestrians only; leave it out to choose classes")
-    truth = _mot_truth(table, PROTOCOLS["MOT15"], name, length, measure)
-    scored = truth.scored & (mot.classes_in(table)[truth.tracks.order] == class_name)
+    truth, class_name = (
+        _mot_truth(rows, PROTOCOLS["MOT15"], sequence, measure),
+        rows.aliases.get(class_name, class_name),
+    )
+    scored = truth.scored & (mot.classes_in(rows, rows.aliases)[truth.tracks.order] == class_name)
     return replace(truth, scored=scored, protocol=BY_CLASS, class_name=class_name)
+
+
+def with_labels(rows: Rows, sequence: Sequence) -> Rows:
+    """Beside a labels.txt, a class is a line of that, from 1, and none of MOT17's."""
+    if sequence.labels is None:
+        return rows
+    lines = sequence.labels.read_bytes().decode("utf-8-sig", "replace").splitlines()
+    names = [class_name_of(line) for line in lines if line.strip()]
+    return replace(
+        rows, may_be_benchmark=False, aliases={str(number): name for number, name in enumerate(names, 1)}
+    )
 
 
 def guess_protocol(names: str, classes: Ints, n_frames: int) -> Protocol:
@@ -102,18 +145,17 @@ def _tracks_in(table: Table, measure: Measure) -> Tracks:
     return world.points_in(table) if measure.metric == "euclidean" else world.boxes_in(table)
 
 
-def _mot_truth(
-    table: Table, rules: Protocol | None, name: str, length: int | None, measure: Measure
-) -> PlainTruth:
+def _mot_truth(table: Rows, rules: Protocol | None, sequence: Sequence, measure: Measure) -> PlainTruth:
     tracks = mot.tracks_in(table)
-    _check_length(table, tracks, length)
+    _check_length(table, tracks, sequence.length)
 
     considered = np.ones(len(table), bool)
-    if len(table.columns) > mot.CONSIDER:
-        mot.check_consider_heading(table)
+    if len(table.columns) > mot.CONSIDER and table.has_flags:
         considered = table.whole_numbers(mot.CONSIDER, "the truth's consider flag")[tracks.order] != 0
     if not (rules.has_classes if rules else _seems_to_have_classes(table)):
-        return PlainTruth(tracks, considered, np.zeros_like(considered), PROTOCOLS["MOT15"], length, measure)
+        return PlainTruth(
+            table, sequence, tracks, considered, np.zeros_like(considered), PROTOCOLS["MOT15"], measure
+        )
 
     classes = _classes(table)[tracks.order]
     scored = considered & (classes == PEDESTRIAN)
@@ -121,16 +163,18 @@ def _mot_truth(
         raise InputError(
             f"{table.name} has no pedestrian (class 1); choose classes, or protocol MOT15 for all as one"
         )
-    rules = rules or guess_protocol(name, classes, int(np.count_nonzero(np.diff(tracks.frames))) + 1)
+    rules = rules or guess_protocol(
+        f"{sequence.name} {sequence.title}", classes, int(np.count_nonzero(np.diff(tracks.frames))) + 1
+    )
     is_distractor = np.isin(np.arange(LAST_CLASS + 1), rules.distractor_classes)
-    return PlainTruth(tracks, scored, is_distractor[classes], rules, length, measure)
+    return PlainTruth(table, sequence, tracks, scored, is_distractor[classes], rules, measure)
 
 
-def _seems_to_have_classes(table: Table) -> bool:
+def _seems_to_have_classes(table: Rows) -> bool:
     """Column 8 is the class from MOT16 on. In MOT15's ten columns it is a world coordinate, or -1."""
-    if len(table.columns) <= mot.CLASS:
+    if len(table.columns) <= CLASS or not table.may_be_benchmark:
         return False
-    known = _is_class(table.numbers_or_nan(mot.CLASS))
+    known = _is_class(table.numbers_or_nan(CLASS))
     return bool(known.all() if len(table.columns) >= 10 else known.any())
 
 
@@ -138,10 +182,10 @@ def _classes(table: Table) -> Ints:
     if len(table) == 0:
         return np.empty(0, np.int64)
     rule = f"the class must be {FIRST_CLASS} to {LAST_CLASS} (or choose classes, or protocol MOT15)"
-    if len(table.columns) <= mot.CLASS:
-        raise table.error(0, f"{rule}; there is no column {mot.CLASS + 1}")
-    values = table.numbers_or_nan(mot.CLASS)
-    table.require(_is_class(values), mot.CLASS, rule)
+    if len(table.columns) <= CLASS:
+        raise table.error(0, f"{rule}; there is no column {CLASS + 1}")
+    values = table.numbers_or_nan(CLASS)
+    table.require(_is_class(values), CLASS, rule)
     return values.astype(np.int64)
 
 

@@ -1,0 +1,214 @@
+"""COCO's JSON: lists of results, and data sets of videos as COCO-video and TAO have them."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from mot_assoc.arrays import Floats, Ints
+from mot_assoc.errors import InputError
+from mot_assoc.files import atomic_path
+from mot_assoc.formats.format import Detections, Document, Sequence
+from mot_assoc.formats.mot.format import MotFormat
+from mot_assoc.formats.rows import Rows, box_columns
+from mot_assoc.formats.source import Source, check_unique_names, safe_name
+from mot_assoc.formats.table import class_name
+
+_ID_KEYS = ("track_id", "instance_id")
+
+
+@dataclass(frozen=True)
+class Video(Source):
+    """One video of a file, which is parsed once for all of them."""
+
+    rows: Rows | None = field(default=None, compare=False, repr=False)
+
+
+class CocoFormat(MotFormat):
+    name: ClassVar[str] = "coco"
+    suffix: ClassVar[str] = ".json"
+
+    def recognises(self, document: Document) -> bool:
+        return document.suffix == self.suffix
+
+    def find_sequences(self, root: Path) -> list[Sequence]:
+        return _sequences(Source(root)) if root.suffix.lower() == self.suffix and root.is_file() else []
+
+    def read_rows(self, document: Document) -> Rows:
+        video = document.data
+        if not isinstance(video, Video):
+            sequence, *others = _sequences(video)
+            if others:
+                raise InputError(f"{video} holds {len(others) + 1} videos; give that file by itself")
+            video = sequence.truth
+        rows: Rows = video.rows
+        return rows
+
+    def write_tracks(self, path: Path, rows: Floats, detections: Detections, sequence: Sequence) -> None:
+        first = int(detections.frames.min(initial=1))
+        frames = np.arange(first, max(sequence.length or 0, int(rows[:, 0].max(initial=0))) + 1)
+        frames = frames if len(frames) <= 10 * (len(rows) + 10_000) else np.unique(rows[:, 0]).astype(int)
+        size = dict(zip(("width", "height"), sequence.image_size or (), strict=False))
+        labels = np.unique(rows[:, 7]).astype(int)
+        shift = int(len(detections.class_names) > 0)  # names are numbered from 1
+        content = {
+            "info": {"first_frame": first},
+            "videos": [{"id": 1, "name": sequence.name, **size}],
+            "images": [
+                {
+                    "id": frame,
+                    "video_id": 1,
+                    "frame_id": frame - first,
+                    "file_name": f"{sequence.name}/{frame:06d}.jpg",
+                    **size,
+                }
+                for frame in frames.tolist()
+            ],
+            "categories": [
+                {"id": label + shift, "name": str(name)}
+                for label, name in zip(labels.tolist(), detections.named(labels), strict=True)
+            ],
+            "annotations": [
+                {
+                    "id": number,
+                    "image_id": int(frame),
+                    "video_id": 1,
+                    **dict.fromkeys(_ID_KEYS, int(track)),
+                    "category_id": int(label) + shift,
+                    "bbox": box,
+                    "area": box[2] * box[3],
+                    "iscrowd": 0,
+                    "score": score,
+                }
+                for number, (frame, track, *box, score, label) in enumerate(rows[:, :8].tolist(), 1)
+            ],
+        }
+        with atomic_path(path) as scratch:
+            scratch.write_text(json.dumps(content), "utf-8")
+
+
+@contextmanager
+def _explained(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except RecursionError:
+        raise InputError(f"{source} is nested too deeply to be COCO's JSON") from None
+    except KeyError as error:
+        raise InputError(f"{source} is not COCO's JSON: {error} is missing") from None
+    except (ValueError, TypeError, AttributeError, OverflowError) as error:
+        raise InputError(f"{source} is not COCO's JSON: {error}") from None
+
+
+def _sequences(source: Source) -> list[Sequence]:
+    stem = Path(str(source)).stem
+    with _explained(source):
+        content = json.loads(source.read_bytes())
+        found = (
+            _of_results(source, content, stem)
+            if isinstance(content, list)
+            else _of_data_set(source, content, stem)
+        )
+    sequences = [
+        Sequence(safe_name(name), video := Video(source.path, source.member, rows), video, image_size=size)
+        for name, rows, size in found
+    ]
+    check_unique_names((each.name, each.truth) for each in sequences)
+    return sequences
+
+
+_Found = list[tuple[str, Rows, tuple[int, int] | None]]
+
+
+def _of_results(source: Source, entries: list[Any], stem: str) -> _Found:
+    """With no truth to go by, an image's id is its frame."""
+    videos = _grouped(_column(entries, "video_id")) if entries and "video_id" in entries[0] else {}
+    videos = videos if len(videos) > 1 else {None: np.arange(len(entries))}
+    found: _Found = []
+    for video, places in videos.items():
+        own = entries if video is None else [entries[place] for place in places.tolist()]
+        rows = replace(_rows(source, own, places, _column(own, "image_id"), {}), counts_by="image")
+        found.append((stem if video is None else f"{stem}-{video}", rows, None))
+    return found
+
+
+def _of_data_set(source: Source, content: dict[str, Any], stem: str) -> _Found:
+    images, entries = content["images"], content["annotations"]
+    names = {each["id"]: str(each["name"]) for each in content.get("categories", ())}
+    titles = {each["id"]: each.get("name") or each.get("file_name") for each in content.get("videos", ())}
+    image_ids, frames = _column(images, "id"), _frames(images, content.get("info") or {})
+    image_of = pd.Index(image_ids).get_indexer(_column(entries, "image_id"))
+    if (image_of < 0).any():
+        raise InputError(
+            f"{source}, annotation {image_of.argmin() + 1}: its image_id is not among the images"
+        )
+    video_of = np.array([each.get("video_id", 0) for each in images])
+    entries_of, found = _grouped(video_of[image_of]), []
+    for video, own_images in (_grouped(video_of) or {0: np.empty(0, np.int64)}).items():
+        places = entries_of.get(video, np.empty(0, np.int64))
+        own = entries if len(places) == len(entries) else [entries[place] for place in places.tolist()]
+        rows = _rows(source, own, places, frames[image_of[places]], names)
+        first = images[own_images[0]] if len(own_images) else {}
+        size = (
+            (int(first["width"]), int(first["height"]))
+            if first.get("width") and first.get("height")
+            else None
+        )
+        title = titles.get(video) or (stem if len(own_images) == len(images) else f"{stem}-{video}")
+        found.append(
+            (
+                str(title),
+                replace(rows, labelled_frames=frames[own_images], image_ids=image_ids[own_images]),
+                size,
+            )
+        )
+    return found
+
+
+def _frames(images: list[Any], info: dict[str, Any]) -> Ints:
+    """From 1. TAO's `frame_index` counts from 0, and `frame_id` from 0 or 1, as the file's maker chose."""
+    key = next((key for key in ("frame_index", "frame_id") if images and key in images[0]), "id")
+    frames = _column(images, key).astype(np.int64)
+    return frames + int(info.get("first_frame", key == "frame_index" or frames.min(initial=1) == 0))
+
+
+def _rows(source: Source, entries: list[Any], places: Ints, frames: Any, names: dict[Any, str]) -> Rows:
+    first = entries[0] if entries else {}
+    boxes = np.array(list(map(itemgetter("bbox"), entries)), float).reshape(
+        len(entries), -1 if entries else 4
+    )
+    if boxes.shape[1] != 4:
+        raise InputError(f"{source}: a bbox must be [left, top, width, height]")
+    ids = next((_column(entries, key) for key in _ID_KEYS if key in first), None)
+    scores, classes = (_column(entries, key) if key in first else None for key in ("score", "category_id"))
+    if classes is not None and names:
+        codes, numbers = pd.factorize(classes)
+        classes = np.array([names.get(number, str(number)) for number in numbers.tolist()], object)[codes]
+    crowds = np.array([not each.get("iscrowd") for each in entries], bool) if "iscrowd" in first else None
+    columns = box_columns(frames, ids, boxes.T, scores, classes)
+    aliases = {str(number): class_name(name) for number, name in names.items()}
+    rows = Rows(str(source), columns, locate=partial(_locate, places), aliases=aliases)
+    return rows if crowds is None or crowds.all() else rows.only(crowds)  # a crowd is not one object
+
+
+def _column(entries: list[Any], key: str) -> np.ndarray:
+    values = np.array(list(map(itemgetter(key), entries)))
+    if values.ndim != 1 or values.dtype.kind not in "ifU":
+        raise ValueError(f"each {key} must be one number or name")
+    return values.astype(object) if values.dtype.kind == "U" else values
+
+
+def _grouped(keys: np.ndarray) -> dict[Any, Ints]:
+    return {key: np.asarray(rows) for key, rows in pd.Series(keys).groupby(keys).indices.items()}
+
+
+def _locate(places: Ints, row: int) -> str:
+    return f"annotation {places[row] + 1}"

@@ -1,0 +1,151 @@
+"""CVAT's XML for video. Its frames count from 0, and ours from 1."""
+
+import io
+import re
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import ClassVar
+from xml.etree import ElementTree
+from xml.sax.saxutils import escape, quoteattr
+
+import defusedxml.ElementTree
+import numpy as np
+
+from mot_assoc.arrays import Floats, Ints
+from mot_assoc.errors import InputError
+from mot_assoc.files import atomic_path
+from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Document, Sequence
+from mot_assoc.formats.mot.format import MotFormat
+from mot_assoc.formats.rows import Rows, box_columns
+from mot_assoc.formats.source import Source, is_zip, safe_name, zip_members
+
+EXPORTED = "annotations.xml"
+UNNAMED_CLASS = "object"
+MAX_FRAMES = 100_000_000
+_NUMBERS = itemgetter("frame", "outside", "xtl", "ytl", "xbr", "ybr")
+_SCORE = "<name>score</name><mutable>True</mutable><input_type>text</input_type><default_value/><values/>"
+
+
+class CvatFormat(MotFormat):
+    name: ClassVar[str] = "cvat"
+    suffix: ClassVar[str] = ".xml"
+
+    def recognises(self, document: Document) -> bool:
+        return document.suffix == self.suffix
+
+    def find_sequences(self, root: Path) -> list[Sequence]:
+        if not (is_zip(root) and EXPORTED in zip_members(root)):
+            return []
+        return [Sequence(safe_name(root.stem), source := Source(root, EXPORTED), source)]
+
+    def read_rows(self, document: Document) -> Rows:
+        source, content = document.data, document.data.read_bytes()
+        try:
+            # Entities are declared before the root, so from there on the faster parser is safe.
+            next(defusedxml.ElementTree.iterparse(io.BytesIO(content), ["start"], forbid_dtd=True))
+            return _rows(source, ElementTree.fromstring(content))
+        except defusedxml.DefusedXmlException:
+            raise InputError(
+                f"{source} declares a document type or entities, which CVAT never does"
+            ) from None
+        except KeyError as error:
+            raise InputError(f"{source} is not CVAT's XML: the attribute {error} is missing") from None
+        except (ElementTree.ParseError, ValueError, LookupError, OverflowError) as error:
+            raise InputError(f"{source} is not CVAT's XML for video: {error}") from None
+
+    def write_tracks(self, path: Path, rows: Floats, detections: Detections, sequence: Sequence) -> None:
+        """Every box is a key frame, and one marked as outside ends each run, or CVAT would carry it on."""
+        first = int(detections.frames.min(initial=1))
+        size = (
+            max(sequence.length or 0, int(detections.frames.max(initial=0)), int(rows[:, 0].max(initial=0)))
+            + 1
+            - first
+        )
+        rows = rows[np.lexsort((rows[:, 0], rows[:, 1]))]
+        names = [_label(name) for name in detections.named(rows[:, 7])]
+        labels = "".join(
+            f"<label><name>{escape(name)}</name><attributes><attribute>{_SCORE}</attribute></attributes></label>"
+            for name in dict.fromkeys(names)
+        )
+        lines = [
+            '<?xml version="1.0" encoding="utf-8"?>\n<annotations>\n<version>1.1</version>',
+            f"<meta><task><name>{escape(sequence.name)}</name><size>{size}</size><mode>interpolation</mode>"
+            f"<start_frame>0</start_frame><stop_frame>{size - 1}</stop_frame><labels>{labels}</labels></task>"
+            f"<first_frame>{first}</first_frame></meta>",
+        ]
+        for track, group in groupby(zip(rows.tolist(), names, strict=True), lambda pair: pair[0][1]):
+            boxes, own_names = zip(*group, strict=True)
+            lines.append(f'<track id="{track:.0f}" label={quoteattr(own_names[-1])} source="auto">')
+            for box, later in zip(boxes, [*(each[0] for each in boxes[1:]), None], strict=True):
+                lines.append(_box(box, box[0] - first, False))
+                if later != box[0] + 1 and box[0] + 1 - first < size:
+                    lines.append(_box(box, box[0] + 1 - first, True))
+            lines.append("</track>")
+        with atomic_path(path) as scratch:
+            scratch.write_text("\n".join([*lines, "</annotations>\n"]), "utf-8")
+
+
+def _label(name: object) -> str:
+    return UNNAMED_CLASS if name == -1 else re.sub(r"[\x00-\x1f]", " ", str(name))
+
+
+def _box(row: list[float], frame: float, is_outside: bool) -> str:
+    left, top, width, height, score = row[2:7]
+    right, bottom = (round(each, RESULT_DECIMALS) for each in (left + width, top + height))
+    return (
+        f'<box frame="{frame:.0f}" keyframe="1" outside="{is_outside:d}" occluded="0" '
+        f'xtl="{left}" ytl="{top}" xbr="{right}" ybr="{bottom}" z_order="0">'
+        f'<attribute name="score">{score}</attribute></box>'
+    )
+
+
+def _rows(source: Source, root: ElementTree.Element) -> Rows:
+    """A box that is `outside` marks an absence. One that is `occluded` is still there, and counts."""
+    if root.tag != "annotations" or root.find("image") is not None or root.find("meta/project") is not None:
+        raise ValueError("export one task or job as 'CVAT for video'")
+    tracks = root.findall("track")
+    boxes = [track.findall("box") for track in tracks]
+    every = [box for own in boxes for box in own]
+    if any(float(box.get("rotation", 0)) for box in every if "rotation" in box.attrib):
+        raise ValueError("it has rotated boxes")
+    if not every and any(len(track) for track in tracks):
+        raise ValueError(
+            f"its tracks hold no boxes, but {next(track[0].tag for track in tracks if len(track))}s"
+        )
+    values = np.array([_NUMBERS(box.attrib) for box in every], float).reshape(-1, 6)
+    scores = np.array([_score(box) if len(box) else 1.0 for box in every])
+    counts, first = [len(own) for own in boxes], int(root.findtext("meta/first_frame") or 1)
+    ids = np.repeat(np.array([int(track.attrib["id"]) for track in tracks], np.int64), counts)
+    labels = np.repeat(np.array([track.attrib["label"] for track in tracks], object), counts)
+    extents = (*values[:, 2:4].T, *(values[:, 4:] - values[:, 2:4]).T)
+    has_classes = any(track.attrib["label"] != UNNAMED_CLASS for track in tracks)
+    columns = box_columns(values[:, 0] + first, ids, extents, scores, labels if has_classes else None)
+    labelled = _labelled_frames(root)
+    rows = Rows(
+        str(source),
+        columns,
+        locate=partial(_locate, ids, values[:, 0]),
+        labelled_frames=None if labelled is None else labelled + first,
+    )
+    return rows.only(values[:, 1] == 0)
+
+
+def _score(box: ElementTree.Element) -> float:
+    return next((float(each.text or 1) for each in box if each.get("name") in ("score", "confidence")), 1.0)
+
+
+def _labelled_frames(root: ElementTree.Element) -> Ints | None:
+    """A task may start late and take every Nth frame. Its boxes keep the video's frame numbers."""
+    start, stop = (root.findtext(f"meta/*/{end}_frame") for end in ("start", "stop"))
+    step = re.search(r"step\s*=\s*([1-9]\d*)", root.findtext("meta/*/frame_filter") or "")
+    if not (start and stop) or (int(start) == 0 and not step):
+        return None
+    if int(stop) - int(start) > MAX_FRAMES:
+        raise ValueError(f"it has over {MAX_FRAMES:,} frames")
+    return np.arange(int(start), int(stop) + 1, int(step[1]) if step else 1)
+
+
+def _locate(ids: Ints, frames: Floats, row: int) -> str:
+    return f"track {ids[row]}, frame {frames[row]:.0f}"
