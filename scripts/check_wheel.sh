@@ -28,4 +28,4 @@ cd "$scratch/walkers"
 wait $!
 cmp ../first/walkers.txt ../second/walkers.txt
 "$bin/mot-assoc" eval . ../first --report ../report.html >/dev/null
-("$bin/mot-assoc" render ../first/walkers.txt --out ../video.mp4 2>&1 || true) | grep "pip install opencv"
+("$bin/mot-assoc" render ../first/walkers.txt --out ../video.mp4 2>&1 || true) | grep "pip install av opencv"

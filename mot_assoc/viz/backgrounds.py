@@ -11,7 +11,8 @@ import numpy as np
 
 from mot_assoc.arrays import Floats
 from mot_assoc.errors import InputError
-from mot_assoc.viz.drawing import Image, opencv
+from mot_assoc.formats.video import Image, open_video
+from mot_assoc.viz.drawing import opencv
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp")
 LONGEST_SIDE = 1280
@@ -19,12 +20,13 @@ PLAIN, GRID_LINE, GRID_TEXT = 32, (60, 60, 60), (150, 150, 150)
 
 
 class Background(NamedTuple):
-    """Pictures, from the first frame on. A coordinate is drawn at `coordinate * scale + offset`."""
+    """RGB pictures, from the first frame on. A coordinate is drawn at `coordinate * scale + offset`."""
 
     pictures: Iterator[Image]
     scale: tuple[float, float] = (1.0, 1.0)
     offset: tuple[float, float] = (0.0, 0.0)
     frame_rate: float | None = None
+    length: int | None = None  # as a video's header gives it
 
 
 def image_files(folder: Path) -> list[Path]:
@@ -41,22 +43,14 @@ def from_images(files: list[Path]) -> Background:
         image: Image | None = opencv().imread(str(file))
         if image is None:
             raise InputError(f"{file} cannot be read as an image")
-        return image
+        return image[..., ::-1].copy()  # OpenCV reads BGR
 
     return Background(map(read, files))
 
 
 def from_video(path: Path) -> Background:
-    capture = opencv().VideoCapture(str(path.absolute()))
-    if not capture.isOpened():
-        raise InputError(f"{path} cannot be read as a video")
-
-    def pictures() -> Iterator[Image]:
-        while (image := capture.read()[1]) is not None:
-            yield image
-
-    rate = capture.get(opencv().CAP_PROP_FPS)
-    return Background(pictures(), frame_rate=rate if rate > 0 else None)
+    video = open_video(path)
+    return Background(video.pictures(), frame_rate=video.frame_rate, length=video.length)
 
 
 def plain(low: Floats, high: Floats, from_above: bool) -> Background:

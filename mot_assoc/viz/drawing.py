@@ -3,20 +3,20 @@
 import colorsys
 from collections import deque
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mot_assoc.arrays import Floats
 from mot_assoc.errors import require
+from mot_assoc.formats.video import Image
 
-Image: TypeAlias = NDArray[np.uint8]
 FAR = 2**20  # pixels; OpenCV takes 32-bit coordinates
 
 
 def opencv() -> Any:
-    return require("cv2", "opencv-python-headless")
+    return require("cv2", "av opencv-python-headless")
 
 
 class Painter:

@@ -1,6 +1,7 @@
 """A tracker's results as an MP4: boxes in the image, or world tracks from above."""
 
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,14 +11,15 @@ import pandas as pd
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.checks import check_number
 from mot_assoc.errors import InputError
-from mot_assoc.files import PathLike, atomic_path, refuse_to_overwrite
+from mot_assoc.files import PathLike, refuse_to_overwrite
 from mot_assoc.formats.registry import find_sequences, open_document
 from mot_assoc.formats.source import existing
 from mot_assoc.formats.table import Column, Table
+from mot_assoc.formats.video import Image, write_video
 from mot_assoc.pipeline.workers import Progress
 from mot_assoc.viz import backgrounds
 from mot_assoc.viz.backgrounds import Background
-from mot_assoc.viz.drawing import Painter, opencv
+from mot_assoc.viz.drawing import Painter
 
 MAX_FRAMES = 1_000_000
 TRAIL_SECONDS = 2.0
@@ -42,73 +44,62 @@ def render(
     over: PathLike | None = None,
     frame_rate: float | None = None,
     birds_eye: bool = False,
+    to_end: bool = False,
     progress: Progress | None = None,
 ) -> None:
     """Draw MOTChallenge results, KITTI results, or the tracks that `fuse log` writes.
 
     `over` is a sequence folder, a folder of images, or a video. `birds_eye` shows KITTI's 3D boxes.
+    The output ends with the last result, or, with `to_end`, with the video that it is drawn over.
     """
     target = Path(out)
     if target.suffix.lower() != ".mp4":
         raise InputError(f"{target} must end in .mp4")
     refuse_to_overwrite([Path(each) for each in (results, over) if isinstance(each, str | Path)], [target])
-    drawing = _drawing(results, birds_eye)
-    n_frames = int(drawing.frames[-1]) + 1
-    if n_frames > MAX_FRAMES:
+    if to_end and not (over and Path(over).is_file()):
+        raise InputError("to_end needs a video to draw over")
+    drawing = _drawing(results, birds_eye, may_be_empty=to_end)
+    n_frames = int(drawing.frames.max(initial=-1)) + 1
+    if n_frames > MAX_FRAMES and not to_end:
         raise InputError(f"the results span {n_frames:,} frames; the limit for a video is {MAX_FRAMES:,}")
     background = _background(drawing, None if over is None else existing(Path(over)))
     rate = (background.frame_rate or drawing.frame_rate) if frame_rate is None else frame_rate
-    with atomic_path(target) as scratch:
-        _write(scratch, drawing, background, check_number("the frame rate", rate, 0.01, 1000), progress)
+    rate = check_number("the frame rate", rate, 0.01, 1000)
+    if not to_end:
+        background = background._replace(pictures=islice(background.pictures, n_frames), length=n_frames)
+    write_video(target, _painted(drawing, background, rate, progress), rate)
 
 
-def _write(
-    path: Path, drawing: Drawing, background: Background, rate: float, progress: Progress | None
-) -> None:
-    cv2, painter, writer = opencv(), Painter(round(TRAIL_SECONDS * rate)), None
+def _painted(
+    drawing: Drawing, background: Background, rate: float, progress: Progress | None
+) -> Iterator[Image]:
+    painter, done = Painter(round(TRAIL_SECONDS * rate)), 0
     outlines = drawing.outlines * background.scale + background.offset
     feet = outlines.mean(axis=1) if drawing.from_above else outlines[:, 2:].mean(axis=1)
-    bounds = np.searchsorted(drawing.frames, np.arange(drawing.frames[-1] + 2)).tolist()
-    try:
-        for frame, (first, end) in enumerate(pairwise(bounds)):
-            image = next(background.pictures, None)
-            if image is None:
-                raise InputError(
-                    f"the results have {len(bounds) - 1:,} frames, but there are {frame:,} pictures"
-                )
-            if writer is None:
-                size = image.shape[1::-1]
-                writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), round(rate, 2), size)
-                if not writer.isOpened():
-                    raise InputError(f"OpenCV cannot write a video of {size[0]} x {size[1]} in {path.parent}")
-            if image.shape[1::-1] != size:  # OpenCV would drop the frame without a word
-                raise InputError(f"picture {frame + 1} is not {size[0]} x {size[1]}, as the first is")
-            ids = drawing.ids[first:end]
-            painter.draw(
-                image,
-                ids.tolist(),
-                [str(each) for each in drawing.labels[ids]],
-                outlines[first:end],
-                feet[first:end],
-            )
-            writer.write(image)
-            if progress:
-                progress(frame + 1, len(bounds) - 1)
-    finally:
-        if writer is not None:
-            writer.release()
+    for done, image in enumerate(background.pictures, start=1):
+        rows = slice(*np.searchsorted(drawing.frames, (done - 1, done)))
+        ids = drawing.ids[rows]
+        labels = [str(each) for each in drawing.labels[ids]]
+        painter.draw(image, ids.tolist(), labels, outlines[rows], feet[rows])
+        yield image
+        if progress:
+            progress(done, max(done, background.length or 0))
+    if done <= drawing.frames.max(initial=-1):
+        raise InputError(
+            f"the results have {drawing.frames[-1] + 1:,} frames, but there are {done:,} pictures"
+        )
 
 
 def _background(drawing: Drawing, over: Path | None) -> Background:
+    if over is not None and drawing.from_above:
+        raise InputError("a view from above cannot be drawn over pictures")
+    if over is not None and over.is_file():
+        return backgrounds.from_video(over)
     points = drawing.outlines.reshape(-1, 2)
     low, high = points.min(axis=0), points.max(axis=0)
     if over is None:
         margin = 0.03 * (high - low).max() or 1.0
         return backgrounds.plain(low - margin, high + margin, drawing.from_above)
-    if drawing.from_above:
-        raise InputError("a view from above cannot be drawn over pictures")
-    if over.is_file():
-        return backgrounds.from_video(over)
     files = backgrounds.image_files(over)
     if files and not (over / "det").is_dir() and not (over / "gt").is_dir():
         return backgrounds.from_images(files)
@@ -121,10 +112,10 @@ def _background(drawing: Drawing, over: Path | None) -> Background:
     return background._replace(frame_rate=sequence.frame_rate)
 
 
-def _drawing(results: Any, birds_eye: bool) -> Drawing:
+def _drawing(results: Any, birds_eye: bool, may_be_empty: bool) -> Drawing:
     reader, document = open_document(results, "results")
     table = reader.read_rows(document)
-    if len(table) == 0:
+    if len(table) == 0 and not may_be_empty:
         raise InputError(f"{table.name} holds no tracks to draw")
     header = [name.lower() for name in table.header or ()]
     if {"time", "id", "x", "y"} <= set(header):

@@ -1,11 +1,15 @@
 import shutil
+import subprocess
+import sys
 
+import av
 import cv2
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from mot_assoc import InputError
+from mot_assoc.formats.video import write_video
 from mot_assoc.viz.video import render
 
 HOSTILE = "</script><img src=x onerror=document.title=1>"
@@ -82,3 +86,63 @@ def test_the_command_draws_without_images_and_from_above(command, sample, tmp_pa
     }.items():
         assert command("render", tmp_path / name, "--out", tmp_path / "out.mp4", *options)[0] == 0
         assert np.ptp(pictures(tmp_path / "out.mp4")[-1].astype(int), axis=2).max() > 60  # some colour
+
+
+def rendered_over_orange(folder, width, height):
+    write_video(folder / "in.mp4", [np.full((height, width, 3), (220, 120, 30), np.uint8)] * 5, 30000 / 1001)
+    render([[5, 1, 100, 80, 60, 100]], folder / "out.mp4", over=folder / "in.mp4")
+    return folder / "out.mp4"
+
+
+@pytest.mark.parametrize(("size", "pixels"), [((322, 242), "yuv420p"), ((321, 241), "yuv444p")])
+def test_the_video_is_h264_of_the_exact_size_and_rate(tmp_path, size, pixels):
+    with av.open(str(rendered_over_orange(tmp_path, *size))) as container:
+        stream = container.streams.video[0]
+        codec = stream.codec_context
+        assert (codec.name, codec.pix_fmt, (codec.width, codec.height)) == ("h264", pixels, size)
+        assert (stream.frames, str(stream.average_rate)) == (5, "30000/1001")
+
+
+@pytest.mark.parametrize("size", [(1280, 720), (321, 241)])
+def test_a_browser_plays_the_video_in_its_colours(tmp_path, page, size):
+    rendered_over_orange(tmp_path, *size)
+    shown = page.evaluate(
+        """async bytes => {
+            const video = document.createElement("video");
+            video.muted = true;
+            video.src = URL.createObjectURL(new Blob([new Uint8Array(bytes)], {type: "video/mp4"}));
+            await new Promise((done, fail) => { video.onended = done; video.onerror = fail; video.play(); });
+            const canvas = document.createElement("canvas").getContext("2d");
+            canvas.drawImage(video, 0, 0);
+            return [video.videoWidth, video.videoHeight, ...canvas.getImageData(9, 9, 1, 1).data];
+        }""",
+        list((tmp_path / "out.mp4").read_bytes()),
+    )
+    assert tuple(shown[:2]) == size
+    np.testing.assert_allclose(shown[2:5], (220, 120, 30), atol=6)
+
+
+def test_images_keep_their_colours_and_must_have_one_size(tmp_path):
+    cv2.imwrite(str(tmp_path / "1.png"), np.full((48, 64, 3), (30, 120, 220), np.uint8))
+    cv2.imwrite(str(tmp_path / "2.png"), np.zeros((50, 64, 3), np.uint8))
+    render([[1, 1, 40, 30, 5, 5]], tmp_path / "a.mp4", over=tmp_path)
+    np.testing.assert_allclose(pictures(tmp_path / "a.mp4")[0][2, 2], (30, 120, 220), atol=6)
+    with pytest.raises(InputError, match="picture 2 is not 64 x 48"):
+        render([[2, 1, 40, 30, 5, 5]], tmp_path / "a.mp4", over=tmp_path)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.999])  # in the midst of the pictures, and in the index at the end
+def test_a_full_disk_is_an_error_and_the_old_video_stays(sample, tmp_path, share):
+    resource = pytest.importorskip("resource")
+    results, out = sample / "gt/gt.txt", tmp_path / "out.mp4"
+    render(results, out)
+    before = out.read_bytes()
+    limit = int(share * len(before))
+    run = subprocess.run(
+        [sys.executable, "-m", "mot_assoc", "render", results, "--out", out],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+        capture_output=True,
+        text=True,
+    )
+    assert (run.returncode, run.stderr) == (1, f"error: {out} cannot be written: File too large\n")
+    assert (out.read_bytes(), list(tmp_path.iterdir())) == (before, [out])
