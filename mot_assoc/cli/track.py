@@ -1,16 +1,19 @@
 """`mot-assoc track` and `mot-assoc demo`."""
 
+import re
 import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from mot_assoc.cli.fuse_log import fusion_demo
 from mot_assoc.cli.options import Scheduler
 from mot_assoc.cli.output import print_scores, progress
+from mot_assoc.errors import InputError
+from mot_assoc.files import refuse_to_overwrite
 
 if TYPE_CHECKING:
     from mot_assoc.pipeline.run import Run
@@ -18,14 +21,30 @@ if TYPE_CHECKING:
 
 def track_command(
     path: Annotated[
-        Path, typer.Argument(help="A split folder, a sequence folder, a detection file or a zip.")
+        Path, typer.Argument(help="A split folder, a sequence folder, a detection file, a zip or a video.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for <sequence>.txt.")],
+    format: Annotated[str, typer.Option(metavar="NAME", help="Write mot, csv, coco or cvat.")] = "mot",
+    columns: Annotated[
+        str | None,
+        typer.Option(metavar="A,B,...", help="The input's columns, as in frame,x1,y1,x2,y2,score."),
+    ] = None,
+    image_size: Annotated[
+        str | None, typer.Option(metavar="WxH", help="Default: from seqinfo.ini or the video.")
+    ] = None,
+    detector: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="For a video: a Hugging Face model's name or folder.")
+    ] = None,
+    video: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="For detections: gives the frame rate, size and camera motion."),
+    ] = None,
+    render: Annotated[bool, typer.Option("--render", help="Also draw the tracks over the video.")] = False,
     solver: Annotated[str | None, typer.Option(metavar="NAME", help="auto, munkres or greedy.")] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="Settings, as TOML.")] = None,
     offline: Annotated[bool, typer.Option("--offline", help="For recorded video: use hindsight.")] = False,
     frame_rate: Annotated[
-        float | None, typer.Option(metavar="FPS", help="Default: from seqinfo.ini, or else 30.")
+        float | None, typer.Option(metavar="FPS", help="Default: from seqinfo.ini or the video, or else 30.")
     ] = None,
     embeddings: Annotated[
         Path | None,
@@ -36,30 +55,48 @@ def track_command(
     ] = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Track detections in MOTChallenge format, and print the scores where there is ground truth."""
-    with progress("Tracking") as report:
-        from mot_assoc.pipeline.run import track_files
-        from mot_assoc.tracking.settings import Settings
+    """Track detections or a video, and print the scores where there is ground truth."""
+    from mot_assoc.tracking.settings import Settings
 
-        settings = Settings.load(config) if config else Settings()
-        settings = replace(settings, solver=solver or settings.solver)
-        run = track_files(
-            path,
-            out,
-            settings,
-            offline=offline,
-            scheduler=scheduler,
-            frame_rate=frame_rate,
-            embeddings=embeddings,
-            camera_motion=camera_motion,
-            protected=(config,) if config else (),
-            progress=report,
-        )
+    video = _video_of(path, video, detector, columns, render)
+    settings = Settings.load(config) if config else Settings()
+    size = None if image_size is None else _parsed_size(image_size)
+    settings = replace(settings, solver=solver or settings.solver)
+    # Settings check themselves, which must happen before a detector has run for an hour.
+    replace(settings, image_size=size, frame_rate=settings.frame_rate if frame_rate is None else frame_rate)
+    protected = tuple(filter(None, (config, embeddings, camera_motion)))
+    drawn = out / f"{video.stem}.tracks.mp4" if video and render else None
+    if video and drawn:
+        refuse_to_overwrite([path, video, *protected], [drawn])
+    if detector is not None:
+        path = _detect(path, detector, out, format, protected)
+    options: dict[str, Any] = {
+        "format": format,
+        "columns": columns,
+        "image_size": size,
+        "offline": offline,
+        "scheduler": scheduler,
+        "frame_rate": frame_rate,
+        "embeddings": embeddings,
+        "camera_motion": camera_motion,
+        "protected": protected,
+    }
+    with progress("Tracking") as report:
+        if video:
+            from mot_assoc.pipeline.video import track_with_video
+
+            run = track_with_video(path, video, out, settings, progress=report, **options)
+        else:
+            from mot_assoc.pipeline.run import track_files
+
+            run = track_files(path, out, settings, progress=report, **options)
     if run.files:
         print(f"Wrote {len(run.files)} result file{'s' * (len(run.files) > 1)} to {out}", file=sys.stderr)
     if offline and run.scores:
         print("Offline: these scores use later frames, so compare them only with other offline results.")
     _show(run)
+    if video and drawn:
+        _draw(run, video, drawn, frame_rate)
 
 
 def demo_command(
@@ -82,6 +119,51 @@ def demo_command(
         simulate(seed=seed).write(sequence)
         run = track_files(sequence, folder, progress=report)
     _show(run)
+
+
+def _video_of(
+    path: Path, video: Path | None, detector: str | None, columns: str | None, render: bool
+) -> Path | None:
+    """The video of this run, if it has one. Raises if the options do not go together."""
+    from mot_assoc.formats.video import is_video
+
+    if detector is not None:
+        if video or columns:
+            option = "--video" if video else "--columns"
+            raise InputError(f"{option} goes with a file of detections, and --detector with a video")
+        return path
+    if is_video(path):
+        raise InputError(f"{path} is a video, so it needs --detector, such as facebook/detr-resnet-50")
+    if render and not video:
+        raise InputError("--render needs a video to draw over: give --video FILE, or use `mot-assoc render`")
+    return video
+
+
+def _parsed_size(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([1-9]\d{0,8})[xX]([1-9]\d{0,8})", text.strip())
+    if not match:
+        raise InputError(
+            f"--image-size must be a width and a height in pixels, as in 1920x1080; got {text!r}"
+        )
+    return int(match[1]), int(match[2])
+
+
+def _detect(video: Path, detector: str, out: Path, format: str, protected: tuple[Path, ...]) -> Path:
+    with progress("Detecting") as report:
+        from mot_assoc.pipeline.video import detect_to_file
+
+        detections = detect_to_file(video, detector, out, format=format, protected=protected, progress=report)
+    print(f"Wrote {detections}", file=sys.stderr)
+    return detections
+
+
+def _draw(run: "Run", video: Path, target: Path, frame_rate: float | None) -> None:
+    with progress("Drawing") as report:
+        from mot_assoc.viz.video import render
+
+        (tracks,) = run.files.values()
+        render(tracks, target, over=video, frame_rate=frame_rate, to_end=True, progress=report)
+    print(f"Wrote {target}", file=sys.stderr)
 
 
 def _show(run: "Run") -> None:

@@ -48,7 +48,9 @@ def open_video(path: PathLike) -> Video:
     if first is None:
         raise InputError(f"{file} holds no pictures")
     with _opened(file) as (container, stream):
-        rate = float(stream.average_rate or stream.guessed_rate or 0)
+        # A bare stream has no timestamps to average, and FFmpeg then says 25.
+        declared = stream.codec_context.framerate if container.format.name in ("h264", "hevc") else None
+        rate = float(declared or stream.average_rate or stream.guessed_rate or 0)
         length = stream.frames or round((container.duration or 0) / _pyav().time_base * rate)
     return Video(file, (first.shape[1], first.shape[0]), rate or None, length or None)
 
