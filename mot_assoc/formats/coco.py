@@ -192,11 +192,11 @@ def _rows(source: Source, entries: list[Any], places: Ints, frames: Any, names: 
     if classes is not None and names:
         codes, numbers = pd.factorize(classes)
         classes = np.array([names.get(number, str(number)) for number in numbers.tolist()], object)[codes]
-    crowds = np.array([not each.get("iscrowd") for each in entries], bool) if "iscrowd" in first else None
+    is_one_object = np.array([each.get("iscrowd") or 0 for each in entries], float) == 0
     columns = box_columns(frames, ids, boxes.T, scores, classes)
     aliases = {str(number): class_name(name) for number, name in names.items()}
     rows = Rows(str(source), columns, locate=partial(_locate, places), aliases=aliases)
-    return rows if crowds is None or crowds.all() else rows.only(crowds)  # a crowd is not one object
+    return rows if is_one_object.all() else rows.only(is_one_object)
 
 
 def _column(entries: list[Any], key: str) -> np.ndarray:

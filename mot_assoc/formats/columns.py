@@ -13,7 +13,7 @@ from mot_assoc.formats.rows import Rows, box_columns
 from mot_assoc.formats.table import Table
 
 LONGEST_STEP = 10.0  # seconds between frames. Times further apart are taken to be in another unit
-ADVICE = "name the columns with --columns, such as frame,x1,y1,x2,y2,score,class"
+ADVICE = "name the columns with `track --columns`, such as frame,x1,y1,x2,y2,score,class"
 
 
 def _edges(axis: str, low: str, high: str, size: str) -> dict[str, tuple[str, ...]]:

@@ -1,10 +1,8 @@
 """Fit the tracker's default constants, for the best HOTA on the public sets and on altered copies of them.
 
-python -m scripts.fitting.fit_defaults DATA --afresh --generations 200 --polish 130 --write    # the
-online tracker
-python -m scripts.fitting.fit_defaults DATA --offline --generations 60 --polish 50 --write     # then the
-offline pass
-python -m scripts.fitting.fit_defaults DATA --reach 0.12 --leave-out DanceTrack bees           # fit the rest
+python -m scripts.fitting.fit_defaults DATA --afresh --generations 200 --polish 130 --write
+python -m scripts.fitting.fit_defaults DATA --offline --generations 60 --polish 50 --write
+python -m scripts.fitting.fit_defaults DATA --reach 0.12 --leave-out DanceTrack bees
 
 --afresh starts in the middle of each range. So does --leave-out, as today's defaults have seen every set.
 Each generation of CMA-ES is scored on a new random draw of clips, so that none is fitted closely.

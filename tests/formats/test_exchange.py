@@ -242,3 +242,14 @@ def test_real_exports(real_data, name, count, first_frame):
     assert load_truth(file).tracks.frames[0] == first_frame
     scores = evaluate(file, file, classes="all").combined
     assert (scores["GT_Dets"], scores["MOTA"]) == (count, 1)
+
+
+@pytest.mark.parametrize("flags", [(0, 1), ("0", "1"), (None, True)])
+def test_only_crowds_are_left_out_of_coco(tmp_path, flags):
+    entries = [
+        {"image_id": 1, "track_id": place, "bbox": [100 * place, 0, 50, 50], "iscrowd": flag}
+        for place, flag in enumerate(flags)
+    ]
+    (path := tmp_path / "a.json").write_text(json.dumps({"images": [{"id": 1}], "annotations": entries}))
+    fields = evaluate(path, [[1, 7, 0, 0, 50, 50]]).combined
+    assert (fields["GT_Dets"], fields["MOTA"]) == (1, 1)

@@ -27,7 +27,10 @@ def test_scores_hold_and_equal_trackeval(real_data, tmp_path, split):
 
 
 def test_munkres_gives_the_same_scores(real_data, tmp_path):
-    runs = [track_files(real_data / "MOT17/train", tmp_path, Settings(solver=name)) for name in ("auto", "munkres")]
+    runs = [
+        track_files(real_data / "MOT17/train", tmp_path, Settings(solver=name))
+        for name in ("auto", "munkres")
+    ]
     assert runs[1].scores.combined["HOTA"] == pytest.approx(runs[0].scores.combined["HOTA"], abs=1e-3)
 
 
