@@ -106,8 +106,8 @@ def from_files(command: str, n: int) -> Job:
     simulate(20, n).write(folder / "scene")
     result = track_files(folder, folder / "out").files["scene"]
     return {
-        "track": partial(track, folder, folder / "out"),
-        "track --offline": partial(track, folder, folder / "out", offline=True),
+        "track": partial(track_files, folder, folder / "out"),
+        "track --offline": partial(track_files, folder, folder / "out", offline=True),
         "eval --report": lambda: write_report(
             folder / "r.html", {"": evaluate(folder / "scene", result, events=True)}
         ),
