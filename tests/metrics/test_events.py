@@ -148,14 +148,15 @@ def test_a_title_above_the_table_changes_nothing(tmp_path, separator, title):
     assert evaluate(file, file).combined["CLR_TP"] == 2
 
 
-def test_columns_that_would_give_wrong_scores_are_refused(tmp_path):
+def test_other_columns_and_an_index_do_not_change_the_scores(tmp_path):
     truth = pd.DataFrame(
         [[1, 1, *BOX, 0]], columns=["frame", "id", "left", "top", "width", "height", "occluded"]
     )
-    with pytest.raises(InputError, match="must be consider"):
-        evaluate(truth, truth)
     truth.to_csv(tmp_path / "indexed.csv")
-    with pytest.raises(InputError, match="index=False"):
-        evaluate([[1, 1, *BOX]], tmp_path / "indexed.csv")
+    for results in (truth, tmp_path / "indexed.csv"):
+        assert evaluate(truth, results).combined["CLR_TP"] == 1
+
+
+def test_sides_without_a_common_class_are_refused():
     with pytest.raises(InputError, match="share no class"):
         evaluate([[1, 1, *BOX, 1, "car"]], [[1, 1, *BOX, 1, 2]], classes="all")
