@@ -54,6 +54,11 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
             scratch.unlink()
 
 
+def refuse_file_as_folder(out: PathLike) -> None:
+    if Path(out).exists() and not Path(out).is_dir():
+        raise InputError(f"{out} is a file; the output must be a folder")
+
+
 def refuse_to_overwrite(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
     """Raise if an output is one of the inputs, under any name or link."""
 

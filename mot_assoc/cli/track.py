@@ -24,7 +24,9 @@ def track_command(
         Path, typer.Argument(help="A split folder, a sequence folder, a detection file, a zip or a video.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for <sequence>.txt.")],
-    format: Annotated[str, typer.Option(metavar="NAME", help="Write mot, csv, coco or cvat.")] = "mot",
+    format: Annotated[
+        str, typer.Option(metavar="NAME", help="Write mot, csv, parquet, coco or cvat.")
+    ] = "mot",
     columns: Annotated[
         str | None,
         typer.Option(metavar="A,B,...", help="The input's columns, as in frame,x1,y1,x2,y2,score."),

@@ -10,11 +10,10 @@ import pandas as pd
 
 from mot_assoc.arrays import Floats
 from mot_assoc.errors import InputError
-from mot_assoc.files import PathLike, refuse_to_overwrite
+from mot_assoc.files import PathLike, refuse_file_as_folder, refuse_to_overwrite
 from mot_assoc.formats.extras import Extras
 from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Sequence
 from mot_assoc.formats.registry import find_sequences, format_named, open_document
-from mot_assoc.formats.source import Source
 from mot_assoc.formats.tables import as_frame
 from mot_assoc.pipeline.evaluation import Scores, SequenceScore, combine, load_truth, score
 from mot_assoc.pipeline.workers import Progress, Workers
@@ -59,21 +58,19 @@ def track_files(
     sequences = {sequence.name: sequence for sequence in find_sequences(path) if sequence.detections}
     if not sequences:
         raise InputError(f"{path} holds no detections: no <sequence>/det/det.txt")
-    if Path(out).exists() and not Path(out).is_dir():
-        raise InputError(f"{out} is a file; the output must be a folder")
+    refuse_file_as_folder(out)
     writer = format_named(format)
     targets = {name: Path(out) / f"{name}{writer.suffix}" for name in sequences}
     inputs = [file for sequence in sequences.values() for file in sequence.inputs]
     extras = Extras(embeddings, camera_motion)
     refuse_to_overwrite([*inputs, *extras.inputs(len(sequences)), *protected], targets.values())
     files: dict[str, Path] = {}
+    settings = settings or Settings()
 
     def track_one(name: str) -> SequenceScore | None:
-        sequence, recording, found = _load(
-            sequences[name], settings or Settings(), columns, image_size, extras
-        )
+        sequence, recording, found = _load(sequences[name], settings, columns, image_size, extras)
         rows = workers.compute(
-            track_recording, recording, settings_for(sequence, settings or Settings(), frame_rate), offline
+            track_recording, recording, settings_for(sequence, settings, frame_rate), offline
         )
         writer.write_tracks(targets[name], rows, found, sequence)
         files[name] = targets[name]
@@ -115,9 +112,9 @@ def track_offline(detections: Any, settings: Settings | None = None) -> Floats:
     `detections` is a file or an array with rows of `frame, id, left, top, width, height, score`, whose id is
     not read. The result has the same columns.
     """
-    source = Source(Path(detections)) if isinstance(detections, str | os.PathLike) else detections
-    sequence, recording, _ = _load(Sequence("detections", source), settings or Settings())
-    return track_recording(recording, settings_for(sequence, settings or Settings()), offline=True)[:, :7]
+    settings = settings or Settings()
+    sequence, recording, _ = _load(Sequence("detections", detections), settings)
+    return track_recording(recording, settings_for(sequence, settings), offline=True)[:, :7]
 
 
 def settings_for(sequence: Sequence, settings: Settings, frame_rate: float | None = None) -> Settings:

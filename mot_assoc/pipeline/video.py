@@ -16,7 +16,7 @@ from mot_assoc.adapters.detectors import TransformersDetector
 from mot_assoc.adapters.opencv import CameraMotionEstimator
 from mot_assoc.arrays import Floats, Ints, as_array, as_rows, as_vector
 from mot_assoc.errors import InputError, require
-from mot_assoc.files import PathLike, refuse_to_overwrite
+from mot_assoc.files import PathLike, refuse_file_as_folder, refuse_to_overwrite
 from mot_assoc.formats.format import RESULT_DECIMALS
 from mot_assoc.formats.registry import find_sequences, format_named, open_document
 from mot_assoc.formats.video import Image, Video, open_video
@@ -62,8 +62,7 @@ def detect_to_file(
     # Detection can take hours, so what would stop the run afterwards is found first.
     tracks = Path(out) / (video.path.stem + format_named(format).suffix)
     refuse_to_overwrite([video.path, *protected], [target, tracks])
-    if Path(out).exists() and not Path(out).is_dir():
-        raise InputError(f"{out} is a file; the output must be a folder")
+    refuse_file_as_folder(out)
     Path(out).mkdir(parents=True, exist_ok=True)
     if not os.access(out, os.W_OK):
         raise InputError(f"{out} cannot be written to")

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mot_assoc.errors import InputError, choose
-from mot_assoc.files import PathLike, refuse_to_overwrite
+from mot_assoc.files import PathLike, refuse_file_as_folder, refuse_to_overwrite
 from mot_assoc.formats import kitti
 from mot_assoc.formats.kitti.rig import read_calibration, read_poses
 from mot_assoc.formats.registry import find_files
@@ -35,8 +35,7 @@ def fuse_kitti(
     names = sorted({*tables.get("lidar", ()), *tables.get("camera", ())})
     if not names:
         raise InputError("no detections: give --lidar, --camera or both, as folders of <sequence>.txt")
-    if Path(out).exists() and not Path(out).is_dir():
-        raise InputError(f"{out} is a file; the output must be a folder")
+    refuse_file_as_folder(out)
     targets = {name: Path(out) / f"{name}.txt" for name in names}
     refuse_to_overwrite([each.path for found in tables.values() for each in found.values()], targets.values())
     object_class = classes.lower() if classes else _only_class(tables.get("lidar", {}), lidar or camera)
