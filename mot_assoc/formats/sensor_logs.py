@@ -22,6 +22,7 @@ _NOT_FINITE = ("nan", "-nan", "inf", "-inf", "+inf")
 class SensorLog:
     """One row for each line. The lines of one time make a scan."""
 
+    path: Path
     times: Floats
     measurements: Floats
     blank: Bools  # a time and nothing else: a scan that found nothing
@@ -68,7 +69,7 @@ def read_sensor_log(path: Path, names: Sequence[str]) -> SensorLog:
             ["" if (name := class_name(cell)) in UNKNOWN_CLASSES else name for cell in cells], object
         )[codes]
     unused = [name for place, name in enumerate(table.header or ()) if name and place not in places.values()]
-    return SensorLog(times, measurements, blank, scores, classes, unused)
+    return SensorLog(path, times, measurements, blank, scores, classes, unused)
 
 
 def read_pose_log(path: Path) -> PoseLog:

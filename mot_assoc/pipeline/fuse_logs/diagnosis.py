@@ -29,7 +29,7 @@ def diagnose(
         )
         if is_slow and (is_lost or is_creeping or len(logs) > 1 or len(tracks) == 0):
             raise InputError(
-                f"{rig.logs[name][0]}: scans are {step:g} apart, so time seems to be in milliseconds "
+                f"{log.path}: scans are {step:g} apart, so time seems to be in milliseconds "
                 "or less, not "
                 f"in seconds. If it is in seconds, set max_delay_seconds = {step:g} under [settings]"
             )

@@ -1,0 +1,30 @@
+"""A column of times: seconds, or ISO 8601 dates."""
+
+import numpy as np
+import pandas as pd
+
+from mot_assoc.arrays import Floats
+from mot_assoc.formats.table import Table
+
+_EPOCH, _SECOND = pd.Timestamp(0, tz="UTC"), pd.Timedelta(seconds=1)
+_DATE = r"\d{4}-?\d\d-?\d\d[T ]|\d{4}-\d\d-\d\d$"
+
+
+def holds_dates(table: Table, column: int) -> bool:
+    return bool(pd.Series(table.columns[column][:1], dtype=str).str.match(_DATE).any())
+
+
+def read_times(table: Table, column: int) -> Floats:
+    """Seconds. Dates count from 1970, and one without a time zone is in UTC."""
+    if not holds_dates(table, column):
+        return table.numbers(column, "time")
+    cells = pd.Series(table.columns[column], dtype=str)
+    dates = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
+    is_date = dates.notna() & cells.str.match(_DATE)  # pandas would take 2024 for a year
+    table.require(is_date.to_numpy(), column, "time must be a date, written like 2024-05-31T12:00:00Z")
+    return np.asarray((dates - _EPOCH) / _SECOND, np.float64)
+
+
+def as_dates(seconds: Floats) -> list[str]:
+    stamps = np.rint(seconds * 1e6).astype("datetime64[us]")
+    return list(np.datetime_as_string(stamps, timezone="UTC"))
