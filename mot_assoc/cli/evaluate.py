@@ -45,7 +45,10 @@ def eval_command(
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page to explore.")] = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Score results against ground truth: HOTA, CLEAR and Identity, as TrackEval does."""
+    """Score results against ground truth: HOTA, CLEAR and Identity, as TrackEval does.
+
+    With --metric euclidean, rows may go by time, and the scores include GOSPA, RMSE and NEES.
+    """
     by_motmetrics = choose("--backend", backend, {"native": False, "motmetrics": True})
     if by_motmetrics and (events or report):
         raise InputError("--events and --report explain the native backend's counts; leave out --backend")

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from mot_assoc.cli.output import print_table, printable, progress
+from mot_assoc.cli.output import figure, print_table, printable, progress
 
 
 def fuse_log_command(
@@ -26,17 +26,17 @@ def fuse_log_command(
 
 def fusion_demo(seed: int, out: Path | None) -> None:
     with progress("Fusing a simulated drive") as report, tempfile.TemporaryDirectory() as scratch:
+        from mot_assoc.pipeline.evaluation import evaluate
         from mot_assoc.pipeline.fuse_logs import fuse_logs
-        from mot_assoc.pipeline.rig_simulation import matched_errors, simulate_rig
+        from mot_assoc.pipeline.rig_simulation import MATCH_DISTANCE, simulate_rig
 
         name = f"simulated-drive-{seed}"
         folder = (out or Path(scratch)) / name
         truth = simulate_rig(folder, seed=seed)
-        tracks = fuse_logs(folder / "rig.toml", folder / "tracks.csv", report).tracks
-        errors = matched_errors(truth, tracks)
-    counts = [str(table["id"].nunique()) for table in (truth, tracks)]
-    rmse = [f"{value:.2f}" for value in (errors**2).mean(axis=0) ** 0.5]
+        fuse_logs(folder / "rig.toml", folder / "tracks.csv", report)
+        fields = evaluate(truth, folder / "tracks.csv", metric="euclidean", threshold=MATCH_DISTANCE).combined
+    errors = [figure(fields[key]) for key in ("GOSPA", "RMSE", "RMSE_velocity")]
     print_table(
-        ["Scene", "Objects", "Tracks", "Recall", "RMSE x", "y", "vx", "vy"],
-        [[name, *counts, f"{100 * len(errors) / len(truth):.1f}", *rmse]],
+        ["Scene", "Objects", "Tracks", "Recall", "GOSPA", "RMSE", "RMSE vel"],
+        [[name, str(fields["GT_IDs"]), str(fields["IDs"]), f"{100 * fields['CLR_Re']:.1f}", *errors]],
     )

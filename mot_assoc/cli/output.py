@@ -13,6 +13,15 @@ if TYPE_CHECKING:
 
 _PERCENTAGES = ("HOTA", "DetA", "AssA", "MOTA", "IDF1")
 _COUNTS = {"FP": "CLR_FP", "FN": "CLR_FN", "IDSW": "IDSW"}
+_ERRORS = {
+    "GOSPA": "GOSPA",
+    "Loc": "GOSPA_localisation",
+    "Missed": "GOSPA_missed",
+    "False": "GOSPA_false",
+    "RMSE": "RMSE",
+    "RMSE vel": "RMSE_velocity",
+    "NEES": "NEES",
+}
 _GAP = "  "
 
 
@@ -44,8 +53,17 @@ def _print_figures(title: str, rows: list[tuple[str, "Fields"]], rules: tuple[st
         for name, fields in rows
     ]
     print_table([title, *ratios, *_COUNTS], cells)
+    errors = {name: key for name, key in _ERRORS.items() if any(row.get(key) is not None for _, row in rows)}
+    if errors:
+        print()
+        cells = [[name, *(figure(fields[key]) for key in errors.values())] for name, fields in rows]
+        print_table([title, *errors], cells)
     for rule in rules:
         print(textwrap.fill(rule, _screen_width()))
+
+
+def figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:

@@ -1,7 +1,7 @@
 """Columns by their headings, in any order, case and usual spelling."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,7 +29,7 @@ def _edges(axis: str, low: str, high: str, size: str) -> dict[str, tuple[str, ..
 
 
 # For each role, its spellings in lower case and without punctuation. An earlier pattern beats a later one.
-_SPELLINGS: dict[str, tuple[str, ...]] = {
+SPELLINGS: dict[str, tuple[str, ...]] = {
     "frame": (r"frame(id|no|nr|num|number|idx|index)?", r"(image|img)(id|idx|index)"),
     "time": (r"time|timestamp|times|timesec|timestamps|seconds|t",),
     "id": (r"(track|tracker|tracking|object|obj|target|instance)id|track|identity", r"id"),
@@ -70,7 +70,7 @@ def by_headings(table: Table) -> Rows:
     header = table.header or []
     if len(table) == 0:
         table = replace(table, columns=[np.empty(0, np.int64)] * len(header))
-    places, used = _places(table), set[int]()
+    places, used = find_columns(table, SPELLINGS), set[int]()
 
     def number(role: str) -> Floats:
         used.add(places[role])
@@ -115,11 +115,11 @@ def by_headings(table: Table) -> Rows:
     )
 
 
-def _places(table: Table) -> dict[str, int]:
+def find_columns(table: Table, spellings: Mapping[str, tuple[str, ...]]) -> dict[str, int]:
     """The column of each role that a heading names. A column without any value counts as absent."""
     words = [re.sub(r"\(.*\)|\[.*\]|[\W_]", "", heading.lower()) for heading in table.header or ()]
     places = {}
-    for role, patterns in _SPELLINGS.items():
+    for role, patterns in spellings.items():
         for pattern in patterns:
             found = [
                 place

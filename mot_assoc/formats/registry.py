@@ -25,6 +25,7 @@ from mot_assoc.formats.source import (
     zip_members,
 )
 from mot_assoc.formats.tables import CsvFormat, ParquetFormat
+from mot_assoc.formats.timed.format import TimedFormat
 from mot_assoc.formats.yolo import YoloFormat
 
 # The first that recognises a document reads it, so those that go by a suffix come first.
@@ -34,6 +35,7 @@ FORMATS: list[Format] = [
     CvatFormat(),
     ParquetFormat(),
     KittiFormat(),
+    TimedFormat(),
     CsvFormat(),
     MotFormat(),
 ]

@@ -1,6 +1,6 @@
 """All that the metrics see of a sequence: frames, ids, and the pairs that are alike at all."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -33,9 +33,11 @@ class Side:
     labels: NDArray[Any]  # each id as the user wrote it
     boxes: Floats  # or points; of all entries, even those that `only` has dropped
     entries: Ints  # this side's rows of `boxes`
+    velocities: Floats | None = None  # by the rows of `boxes`
+    whitening: Floats | None = None  # likewise: the matrix that turns an error into standard deviations
 
     def only(self, rows: Ints) -> "Side":
-        return Side(self.frames[rows], self.ids[rows], self.labels, self.boxes, self.entries[rows])
+        return replace(self, frames=self.frames[rows], ids=self.ids[rows], entries=self.entries[rows])
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -53,6 +55,7 @@ class Comparison:
     truth: Side
     results: Side
     pairs: Pairs
+    times: NDArray[Any] | None = None  # of each frame, where rows go by time: seconds or dates
 
     def only(self, truth: Bools, results: Bools) -> "Comparison":
         """The comparison of the marked entries alone."""
@@ -61,6 +64,7 @@ class Comparison:
             self.truth.only(rows),
             self.results.only(np.flatnonzero(results)),
             _select(self.pairs, rows, np.where(results, np.cumsum(results) - 1, -1), 0.0),
+            self.times,
         )
 
     def pairs_reaching(self, threshold: float) -> Pairs:

@@ -46,7 +46,7 @@ class Account:
         return np.bincount(self.matches.result + 1, minlength=len(self.results.ids) + 1)[1:] > 0
 
     def events(self) -> pd.DataFrame:
-        """Columns frame, event, truth_id, result_id and previous_result_id, in frame order."""
+        """Columns frame, perhaps time, event, truth_id, result_id and previous_result_id, in frame order."""
         truth, results, matches = self.truth, self.results, self.matches
         # Index -1 picks the None at the end: no id.
         true_ids, result_ids = (np.append(side.labels.astype(object), [None]) for side in (truth, results))
@@ -75,6 +75,8 @@ class Account:
             ("previous_result_id", result_ids[before]),
         ):
             table[name] = pd.Series(ids, dtype=object)
+        if self.comparison.times is not None:
+            table.insert(1, "time", self.comparison.times[frames])
         return table.sort_values("frame", kind="stable", ignore_index=True)
 
 

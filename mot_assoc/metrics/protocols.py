@@ -23,6 +23,8 @@ class Protocol:
     def describe(self) -> str:
         if self == BY_CLASS:
             return "Each class is scored by itself, with no distractor rules."
+        if self == BY_TIME:
+            return "The truth is interpolated to the results' times, and missed where they have holes."
         if not self.has_classes:
             return f"{self.name} rules: one class, no distractor rules."
         classes = ", ".join(map(str, self.distractor_classes))
@@ -30,6 +32,7 @@ class Protocol:
 
 
 WORLD = Protocol("world")
+BY_TIME = Protocol("by time")
 BY_CLASS = Protocol("by class")
 
 

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from mot_assoc.errors import InputError, choose
+from mot_assoc.metrics.accuracy import accuracy_fields, tally_accuracy
 from mot_assoc.metrics.clear import clear_ratios, tally_clear
 from mot_assoc.metrics.comparison import Comparison
 from mot_assoc.metrics.events import Account
+from mot_assoc.metrics.gospa import gospa_fields, tally_gospa
 from mot_assoc.metrics.hota import hota_fields, tally_hota
 from mot_assoc.metrics.identity import identity_ratios, tally_identity
 from mot_assoc.metrics.links import find_links
@@ -65,14 +67,15 @@ class Scores:
         return f"Scores({figures}, protocol={self.protocol!r}, {len(self.sequences)} sequences)"
 
 
-def tally_all(comparison: Comparison, n_frames: int, threshold: float = 0.5) -> Tally:
-    """`threshold` is the least similarity of a match for CLEAR and Identity."""
-    truth, results = comparison.truth, comparison.results
+def tally_all(comparison: Comparison, n_frames: int, measure: Measure) -> Tally:
+    truth, results, threshold = comparison.truth, comparison.results, measure.least_similarity
     links = find_links(comparison)
     return {
         **tally_clear(comparison, threshold),
         **tally_identity(comparison, links, threshold),
         **tally_hota(comparison, links),
+        **(tally_gospa(comparison, measure.threshold) if measure.metric == "euclidean" else {}),
+        **(tally_accuracy(comparison, threshold) if measure.metric != "iou" else {}),
         "CLR_Frames": n_frames if len(truth) and len(results) else 0,  # as TrackEval counts them
         "Frames": n_frames,
         "Dets": len(results),
@@ -119,6 +122,8 @@ def _summed(tallies: list[Tally]) -> Tally:
 def _fields(tally: Tally) -> Fields:
     counts = {name: value for name, value in tally.items() if np.ndim(value) == 0}
     fields = {**clear_ratios(tally), **identity_ratios(tally), **counts, **hota_fields(tally)}
+    fields |= gospa_fields(tally) if "GOSPA_sum" in tally else {}
+    fields |= accuracy_fields(tally) if "RMSE_sum" in tally else {}
     return {name: np.asarray(value).tolist() for name, value in fields.items()}
 
 

@@ -51,7 +51,7 @@ def evaluate(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Scores:
-    """HOTA, CLEAR and Identity, for each sequence and combined.
+    """HOTA, CLEAR and Identity, for each sequence and combined. In the world, also GOSPA, RMSE and NEES.
 
     Args:
         truth, results: Each a path (file, folder or zip), an array or DataFrame with the columns of the
@@ -60,7 +60,8 @@ def evaluate(
         sequences: A glob that picks sequences by name.
         classes: "all", or the classes to score one by one, from column 8 of both sides or KITTI's types.
         metric: "iou"; "euclidean" for rows of `frame, id, x, y[, z]`; or "iou_3d" for rows of
-            `frame, id, x, y, z, length, width, height, yaw`.
+            `frame, id, x, y, z, length, width, height, yaw`. With a column headed `time`, those two
+            go by the headings, and the truth is interpolated to the results' times.
         threshold: The least IoU of a match for CLEAR and Identity (0.5), or its largest distance.
         events: Keep what `Scores.events()` and the report need.
         scheduler: The address of a Dask scheduler to run on.
@@ -120,9 +121,9 @@ def load_truth(
 def score(truth: Truth, results: Any, name: str = UNNAMED, events: bool = False) -> SequenceScore:
     """Score one file, or one array, whose rows are of the same kind as the truth's."""
     comparison, n_frames = truth.compare(_result_rows(results, name))
-    least = truth.measure.least_similarity
-    account = Account(comparison, least) if events else None
-    return SequenceScore(tally_all(comparison, n_frames, least), truth.protocol, truth.measure, account)
+    measure = truth.measure
+    account = Account(comparison, measure.least_similarity) if events else None
+    return SequenceScore(tally_all(comparison, n_frames, measure), truth.protocol, measure, account)
 
 
 def _open_truth(data: Any, name: str, protocol: str) -> tuple[Format, Document]:

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from mot_assoc.arrays import Floats
-from mot_assoc.association.api import associate
 from mot_assoc.files import PathLike, atomic_path
 from mot_assoc.formats.writing import write_csv
 
@@ -80,16 +79,6 @@ def simulate_rig(folder: PathLike, n_objects: int = 10, seconds: float = 15.0, s
     with atomic_path(Path(folder) / "rig.toml") as scratch:
         scratch.write_text(_RIG, "utf-8")
     return tables["truth"]
-
-
-def matched_errors(truth: pd.DataFrame, tracks: pd.DataFrame) -> Floats:
-    """The error in x, y, vx and vy of each track that is within two metres of an object."""
-    state, errors = ["x", "y", "vx", "vy"], [np.empty((0, 4))]
-    for time, found in tracks.groupby("time"):
-        real, estimated = truth[truth["time"] == time][state].to_numpy(), found[state].to_numpy()
-        pairs = associate(real[:, :2], estimated[:, :2], metric="euclidean", gate=MATCH_DISTANCE)
-        errors.append(estimated[pairs.cols] - real[pairs.rows])
-    return np.vstack(errors)
 
 
 def _detect(

@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mot_assoc.pipeline.rig_simulation import matched_errors, simulate_rig
+from mot_assoc import evaluate
+from mot_assoc.pipeline.rig_simulation import simulate_rig
 
 RIG = '[settings]\nmin_hits = 1\n[sensors.lidar]\ntype = "point"\nlog = "log.csv"\nnoise_std = [0.1, 0.1]\n'
 LOG = "time,x,y\n0,1,2\n"
@@ -27,15 +28,16 @@ def test_the_simulated_example(command, sample, tmp_path):
     assert command("fuse", "log", folder / "rig.toml", "--out", tmp_path / "out.csv")[0] == 0
     truth, tracks = simulate_rig(tmp_path / "again", 4, 3.0, 1), pd.read_csv(tmp_path / "out.csv")
     pd.testing.assert_frame_equal(truth, pd.read_csv(folder / "truth.csv"))
-    errors = matched_errors(truth, tracks)
+    fields = evaluate(truth, tracks, metric="euclidean", threshold=2).combined
     assert tracks["id"].nunique() == 4
-    assert len(errors) > 0.85 * len(truth)
-    assert (np.sqrt((errors**2).mean(axis=0)) < (0.2, 0.4, 0.4, 1.5)).all()
+    assert fields["CLR_Re"] > 0.85
+    assert fields["RMSE"] < 0.4
+    assert fields["RMSE_velocity"] < 1.5
 
 
 def test_the_demo(command, tmp_path):
     status, table, _ = command("demo", "--fusion", "--out", tmp_path)
-    assert (status, table.split()[-8:-6]) == (0, ["simulated-drive-0", "10"])
+    assert (status, table.split()[-7:-5]) == (0, ["simulated-drive-0", "10"])
     assert (tmp_path / "simulated-drive-0/tracks.csv").is_file()
 
 

@@ -10,10 +10,12 @@ import pandas as pd
 from mot_assoc.arrays import Bools, Ints
 from mot_assoc.errors import InputError
 from mot_assoc.formats import mot, world
-from mot_assoc.formats.format import Rules, Sequence, Tracks
+from mot_assoc.formats.format import Rules, Sequence, Tracks, Truth
 from mot_assoc.formats.rows import CLASS, FRAME, ID, Rows
 from mot_assoc.formats.table import Table
 from mot_assoc.formats.table import class_name as class_name_of
+from mot_assoc.formats.timed.rows import goes_by_time, is_in_the_world, timed_rows
+from mot_assoc.formats.timed.truth import TimedTruth
 from mot_assoc.metrics.comparison import Comparison
 from mot_assoc.metrics.measure import Measure
 from mot_assoc.metrics.protocols import BY_CLASS, WORLD, Protocol, apply_rules
@@ -50,6 +52,8 @@ class PlainTruth:
         """What counts of both sides, and the number of frames."""
         if self.protocol != WORLD:
             table = self._in_own_terms(mot.checked_table(table))
+        elif len(table) and goes_by_time(table):
+            raise InputError(f"{table.name} goes by time, but the truth has no column headed time")
         true, found, length = self.tracks, _tracks_in(table, self.measure), self.sequence.length
         if (
             self.protocol != WORLD and self.rows.counts_by != "time"
@@ -94,16 +98,23 @@ class PlainTruth:
         return results.only(np.isin(results.whole_numbers(FRAME, "the frame"), truth.labelled_frames))
 
 
-def read_truth(table: Table, sequence: Sequence, wanted: Rules) -> PlainTruth:
+def read_truth(table: Table, sequence: Sequence, wanted: Rules) -> Truth:
     (protocol, class_name, measure), rules = wanted, PROTOCOLS.get(wanted.protocol)
     if measure.metric != "iou":
-        if rules is not None or class_name is not None:
-            raise InputError(
-                f"protocols and classes are for image boxes, not for the metric {measure.metric}"
-            )
+        if rules is not None:
+            raise InputError(f"protocols are for image boxes, not for the metric {measure.metric}")
+        if goes_by_time(table):
+            return TimedTruth(timed_rows(table), measure, class_name)
+        if class_name is not None:
+            raise InputError("classes are for image boxes and rows by time, not for world rows by frame")
         every = np.ones(len(table), bool)
         return PlainTruth(
             Rows(table.name, []), sequence, _tracks_in(table, measure), every, ~every, WORLD, measure
+        )
+    if is_in_the_world(table):
+        raise InputError(
+            f"{table.name} holds positions by time, not boxes in an image. Score it with --metric euclidean "
+            "and --threshold, the largest distance of a match; or 3D boxes with --metric iou_3d"
         )
     rows = with_labels(mot.checked_table(table), sequence)
     if class_name is None or (class_name == "pedestrian" and _seems_to_have_classes(rows)):
