@@ -95,6 +95,12 @@ class FilterpyMotion(Motion):
         for whole, part in zip(estimates, _combined(weights, means, covariances), strict=True):
             whole[rows] = part
 
+    def inflate(self, estimates: Estimates, factors: Floats) -> None:
+        weights, means, covariances = self._unpack(estimates.extras)
+        inflated = _combined(weights, means, covariances * factors[:, None, None, None])
+        for whole, part in zip(estimates, inflated, strict=True):
+            whole[:] = part
+
     def _advanced(self, track: Floats) -> Floats:
         """Load one track into the engine, predict once, and read it back."""
         (weights,), (means,), (covariances,) = self._unpack(track[None])

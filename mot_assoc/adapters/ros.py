@@ -6,9 +6,11 @@ import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from mot_assoc.adapters.base import Adapter, track_labels, tracked_rows
 from mot_assoc.errors import InputError, choose
-from mot_assoc.fusion import FusionTracker, FusionTracks, PointSensor, Sensor
+from mot_assoc.fusion import BoxSensor, FusionTracker, FusionTracks, PointSensor, Sensor
 from mot_assoc.lifecycle.report import Report
 from mot_assoc.lifecycle.votes import NO_CLASS
 
@@ -46,10 +48,13 @@ class RosFusionTracker:
     def update(self, sensor: str, message: Any, **options: Any) -> Any:
         """A message with the detections that have an `id`. `options` go to `FusionTracker.update`."""
         device = choose("the sensor", sensor, self.tracker.sensors)
-        if not isinstance(device, PointSensor):
-            raise InputError(f"sensor {sensor!r} must be a BoxSensor or a PointSensor to take 3D detections")
+        if not isinstance(device, PointSensor) or "vx" in device.columns:
+            raise InputError(
+                f"sensor {sensor!r} must be a BoxSensor or a PointSensor, and measure no velocity"
+            )
         options.setdefault("timestamp", _seconds(message))
-        rows = [_upright_box(each.bbox)[: len(device.noise_std)] for each in message.detections]
+        places = [BoxSensor.layouts[0].index(name) for name in device.columns]
+        rows = np.reshape([_upright_box(each.bbox) for each in message.detections], (-1, 7))[:, places]
         self.tracks = self.tracker.update(sensor, rows, *_scores_and_labels(message, 0.5), **options)
         self._names = _names_in_use(self._names, message, self.tracks)
         return _with_ids(message, self.tracks, self._names)

@@ -1,21 +1,27 @@
-"""CSV logs of measurements and poses, whose columns go by their names, and the CSV of fused tracks."""
+"""A CSV log of one sensor's measurements."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from mot_assoc.arrays import Bools, Floats
-from mot_assoc.errors import InputError
-from mot_assoc.formats.source import Source
-from mot_assoc.formats.table import UNKNOWN_CLASSES, Column, Table, class_name, read_table
+from mot_assoc.formats.named import NamedTable
+from mot_assoc.formats.table import UNKNOWN_CLASSES, Column, Table, class_name
+from mot_assoc.formats.times import holds_dates, read_times
 from mot_assoc.fusion.sensors import MOST_RADIANS
 
-MOST_YAW_RATE = 0.8  # radians a second
 _NOT_FINITE = ("nan", "-nan", "inf", "-inf", "+inf")
+_RANGES = {
+    "bearing": (-MOST_RADIANS, MOST_RADIANS, "in radians"),
+    "elevation": (-MOST_RADIANS / 4, MOST_RADIANS / 4, "in radians"),
+    "latitude": (-90, 90, "in degrees, from -90 to 90"),
+    "longitude": (-360, 360, "in degrees, from -360 to 360"),
+    "score": (0, 1, "from 0 to 1"),
+}
 
 
 @dataclass(frozen=True)
@@ -24,102 +30,54 @@ class SensorLog:
 
     path: Path
     times: Floats
+    has_dates: bool
     measurements: Floats
-    blank: Bools  # a time and nothing else: a scan that found nothing
+    blank: Bools  # a time and nothing else, as for a scan that found nothing; or an earlier line again
+    covariances: Floats | None
     scores: Floats | None
     classes: Column | None  # text; empty for none
     unused: list[str]  # the names of the other columns
 
 
-@dataclass(frozen=True)
-class PoseLog:
-    path: Path
-    times: Floats
-    poses: Floats  # x, y, z and the unwrapped yaw
-
-    def at(self, time: float) -> Floats:
-        return np.array([np.interp(time, self.times, column) for column in self.poses.T])
-
-
-def read_sensor_log(path: Path, names: Sequence[str]) -> SensorLog:
-    table, places = _read_named(path, ("time", *names), ("score", "class"))
+def read_sensor_log(log: NamedTable, names: Sequence[str], of_tracks: bool) -> SensorLog:
+    """Tracks may bring their covariance, in the columns that `fuse log` writes."""
+    cells = {f"{name}_std": (place, place) for place, name in enumerate(names)}
+    has_covariances = of_tracks and set(cells) <= set(log.names)
+    for row, col in combinations(range(len(names)), 2):
+        cells["".join(sorted((names[row], names[col]))) + "_cov"] = row, col
+    table = log.table
+    places = log.places(("time", *names), ("score", "class", *(cells if has_covariances else ())))
     blank = np.logical_and.reduce([table.columns[places[name]].astype(str) == "" for name in names])
 
     def measured(name: str) -> Floats:
-        values, cells = table.numbers_or_nan(places[name]).astype(float), table.columns[places[name]]
+        values, texts = table.numbers_or_nan(places[name]).astype(float), table.columns[places[name]]
         valid = blank | ~np.isnan(values)
-        valid[~valid] = [str(cell).lower() in _NOT_FINITE for cell in cells[~valid]]
+        valid[~valid] = [str(text).lower() in _NOT_FINITE for text in texts[~valid]]
         table.require(valid, places[name], f"{name} must be a number, written like 1234.5")
-        if name == "bearing":
-            table.require(
-                ~(np.abs(values) > MOST_RADIANS) | np.isinf(values),
-                places[name],
-                "bearing must be in radians",
-            )
+        require_in_range(table, places[name], name, values)
         return values
 
-    times, measurements = table.numbers(places["time"], "time"), np.column_stack([*map(measured, names)])
-    scores = classes = None
-    if "score" in places:
-        scores = measured("score")
-        table.require(~((scores < 0) | (scores > 1)), places["score"], "score must be from 0 to 1")
+    times, measurements = read_times(table, places["time"]), np.column_stack([*map(measured, names)])
+    covariances = np.zeros((len(table), len(names), len(names))) if has_covariances else None
+    for name, (row, col) in cells.items():
+        if covariances is not None and name in places:
+            covariances[:, row, col] = covariances[:, col, row] = measured(name) ** (1 + (row == col))
+    scores, classes = measured("score") if "score" in places else None, None
     if "class" in places:
-        codes, cells = pd.factorize(table.columns[places["class"]], use_na_sentinel=False)
+        codes, texts = pd.factorize(table.columns[places["class"]], use_na_sentinel=False)
         classes = np.array(
-            ["" if (name := class_name(cell)) in UNKNOWN_CLASSES else name for cell in cells], object
+            ["" if (name := class_name(text)) in UNKNOWN_CLASSES else name for text in texts], object
         )[codes]
+    # A feed lists an object's last report again until there is a new one.
+    reports = pd.DataFrame(measurements).assign(time=times, label=classes)
+    blank |= reports.duplicated().to_numpy() & np.isfinite(measurements).all(axis=1)
     unused = [name for place, name in enumerate(table.header or ()) if name and place not in places.values()]
-    return SensorLog(path, times, measurements, blank, scores, classes, unused)
+    has_dates = holds_dates(table, places["time"])
+    return SensorLog(log.path, times, has_dates, measurements, blank, covariances, scores, classes, unused)
 
 
-def read_pose_log(path: Path) -> PoseLog:
-    table, places = _read_named(path, ("time", "x", "y", "yaw"), ("z",))
-    if len(table) == 0:
-        raise InputError(f"{path} holds no poses")
-    values = {name: table.numbers(place, name) for name, place in places.items()}
-    poses = np.column_stack([values.get(name, np.zeros(len(table))) for name in ("x", "y", "z", "yaw")])
-    times, first, group = np.unique(values["time"], return_index=True, return_inverse=True)
-    table.require((poses == poses[first[group]]).all(axis=1), places["time"], "this time has two poses")
-    poses = np.asfortranarray(poses[first])  # interpolation would copy a strided column on every call
-    if _has_degrees(times, poses):
-        raise table.error(
-            int(np.abs(values["yaw"]).argmax()), "yaw must be in radians; these look like degrees"
-        )
-    poses[:, 3] = np.unwrap(poses[:, 3])
-    return PoseLog(path, times, poses)
-
-
-def _has_degrees(times: Floats, poses: Floats) -> bool:
-    """An unwrapped yaw may pass a full circle, but it starts within one, and no platform spins for long.
-
-    Smaller values give themselves away where the path turns by just as many degrees.
-    """
-    yaws, steps = poses[:, 3], np.diff(poses[:, :2], axis=0)
-    if len(times) < 5 or abs(yaws[0]) > MOST_RADIANS:
-        return bool(np.abs(yaws).max() > 2 * MOST_RADIANS or abs(yaws[0]) > MOST_RADIANS)
-    rates = np.abs(np.diff(np.unwrap(yaws))) / np.diff(times)
-    if np.abs(yaws).max() > MOST_RADIANS and np.median(rates) > MOST_YAW_RATE:
-        return True
-    is_moving = steps.any(axis=1)
-    courses, yaws = np.unwrap(np.arctan2(steps[is_moving, 1], steps[is_moving, 0])), yaws[1:][is_moving]
-    return bool(
-        len(yaws) > 4 and np.ptp(yaws) > 0.5 and np.std(courses - np.radians(yaws)) < 0.5 * np.std(courses)
-    )
-
-
-def _read_named(path: Path, needed: Sequence[str], optional: Sequence[str]) -> tuple[Table, dict[str, int]]:
-    """The table, with a column for each name in its header, and the places of the names asked for."""
-    table = read_table(Source(path), has_header=True)
-    if table.header is None:
-        raise InputError(f"{path} is empty; it needs a header with {', '.join(needed)}")
-    header = [re.sub(r"[\s-]+", "_", name.strip().lower()) for name in table.header]
-    for name in (*needed, *optional):
-        if header.count(name) > 1:
-            raise table.error(-1, f"two columns are named {name}")
-    if missing := [name for name in needed if name not in header]:
-        raise table.error(-1, f"no column named {', '.join(missing)}; the header has {', '.join(header)}")
-    for place in range(len(header), len(table.columns)):
-        table.require(table.columns[place].astype(str) == "", place, "more values than the header has names")
-    empty = [np.full(len(table), "", object)] * (len(header) - len(table.columns))
-    places = {name: header.index(name) for name in (*needed, *optional) if name in header}
-    return replace(table, columns=table.columns + empty), places
+def require_in_range(table: Table, place: int, name: str, values: Floats) -> None:
+    """What is not finite passes."""
+    if name in _RANGES:
+        low, high, rule = _RANGES[name]
+        table.require(~((values < low) | (values > high)) | np.isinf(values), place, f"{name} must be {rule}")

@@ -2,14 +2,18 @@
 
 from mot_assoc.fusion.boxes import BoxSensor
 from mot_assoc.fusion.camera import CameraSensor
+from mot_assoc.fusion.geodetic import GeodeticSensor
+from mot_assoc.fusion.points import PointSensor, TrackSensor
+from mot_assoc.fusion.radar import BearingSensor, RadarSensor
 from mot_assoc.fusion.result import FusionTracks
-from mot_assoc.fusion.sensors import Bodies, PointSensor, RadarSensor, Sensor
+from mot_assoc.fusion.sensors import Bodies, Sensor
 from mot_assoc.fusion.settings import FusionSettings
 from mot_assoc.fusion.tracker import FusionTracker
 from mot_assoc.motion.interacting import InteractingModels
 from mot_assoc.motion.models import ConstantAcceleration, ConstantTurnRate, ConstantVelocity, Motion
 
 __all__ = [
+    "BearingSensor",
     "Bodies",
     "BoxSensor",
     "CameraSensor",
@@ -19,9 +23,11 @@ __all__ = [
     "FusionSettings",
     "FusionTracker",
     "FusionTracks",
+    "GeodeticSensor",
     "InteractingModels",
     "Motion",
     "PointSensor",
     "RadarSensor",
     "Sensor",
+    "TrackSensor",
 ]

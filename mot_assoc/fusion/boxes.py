@@ -1,7 +1,7 @@
 """A sensor of upright 3D boxes, such as a lidar detector."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -9,16 +9,20 @@ from mot_assoc.arrays import Bools, Floats, Ints
 from mot_assoc.association.oriented import paired_overlaps
 from mot_assoc.checks import check_number
 from mot_assoc.errors import choose
+from mot_assoc.fusion.points import PointSensor
 from mot_assoc.fusion.poses import turned_yaws
-from mot_assoc.fusion.sensors import Bodies, PointSensor
+from mot_assoc.fusion.sensors import Bodies
 
 OVERLAP_ODDS = 5.0  # for a perfect overlap
 _USES_HEIGHT = {"mahalanobis": None, "bev_iou": False, "iou_3d": True}
+_BOX = ("x", "y", "z", "length", "width", "height", "yaw")
 
 
 @dataclass(frozen=True, eq=False)
 class BoxSensor(PointSensor):
-    """Rows of x, y, z (the centre), length, width, height, yaw. The length lies along the yaw.
+    """Rows of x, y, z (the centre), length, width, height, yaw, and perhaps vx, vy and vz as for points.
+
+    The length lies along the yaw.
 
     Attributes:
         metric: "mahalanobis" matches by the centres alone. "bev_iou" and "iou_3d" also weigh the overlap.
@@ -30,8 +34,7 @@ class BoxSensor(PointSensor):
     metric: str = "mahalanobis"
     min_overlap: float = 0.0
 
-    columns: ClassVar[tuple[str, ...]] = ("x", "y", "z", "length", "width", "height", "yaw")
-    widths: ClassVar[tuple[int, ...]] = (7,)
+    layouts = (_BOX, (*_BOX, "vx", "vy"), (*_BOX, "vx", "vy", "vz"))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -39,11 +42,14 @@ class BoxSensor(PointSensor):
         self._set(min_overlap=check_number("min_overlap", self.min_overlap, 0.0, 1.0))
 
     def has_extent(self, measurements: Floats) -> Bools:
-        return np.asarray((measurements[:, 3:6] > 0).all(axis=1))
+        sizes = [self.columns.index(name) for name in _BOX[3:6]]
+        return np.asarray((measurements[:, sizes] > 0).all(axis=1))
 
     def shapes(self, measurements: Floats, noises: Floats, rotation: Floats) -> Floats:
-        variances = np.diagonal(noises, axis1=1, axis2=2)[:, 3:]
-        return np.column_stack([measurements[:, 3:6], turned_yaws(measurements[:, 6], rotation), variances])
+        variances = np.diagonal(noises, axis1=1, axis2=2)[:, -4:]
+        return np.column_stack(
+            [measurements[:, -4:-1], turned_yaws(measurements[:, -1], rotation), variances]
+        )
 
     def pair_odds(
         self, bodies: Bodies, expected: Floats, measurements: Floats, rows: Ints, cols: Ints
@@ -52,8 +58,9 @@ class BoxSensor(PointSensor):
         if uses_height is None:
             return None
         yaws = turned_yaws(bodies.shapes[:, 3], bodies.rotation.T)
-        boxes = np.column_stack([expected, bodies.shapes[:, :3], yaws])[rows]
+        boxes = np.column_stack([expected[:, :3], bodies.shapes[:, :3], yaws])[rows]
+        found = np.hstack([measurements[cols, :3], measurements[cols, -4:]])
         shapeless = np.isnan(boxes[:, 3])
-        boxes[shapeless, 3:] = measurements[cols[shapeless], 3:]
-        overlaps = paired_overlaps(boxes, measurements[cols], uses_height)
+        boxes[shapeless, 3:] = found[shapeless, 3:]
+        overlaps = paired_overlaps(boxes, found, uses_height)
         return np.where(overlaps >= self.min_overlap, OVERLAP_ODDS * overlaps, -np.inf)

@@ -2,7 +2,8 @@
 
 import itertools
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from mot_assoc.association.overlap import box_at, iou
 from mot_assoc.checks import check_number, check_sizes
 from mot_assoc.compiling.kernel import kernel
 from mot_assoc.errors import InputError
+from mot_assoc.fusion.earth import Earth
+from mot_assoc.fusion.ground import GroundView
 from mot_assoc.fusion.sensors import Bodies, Sensor
 
 NEAREST_DEPTH = 0.1
@@ -27,7 +30,10 @@ class CameraSensor(Sensor):
     Attributes:
         projection: 3 x 4, from a point in the sensor's frame to homogeneous pixels.
         image_size: (width, height).
-        relative_noise_std: Further noise on each edge, as a share of the box's width or height.
+        relative_noise_std: Further noise on each edge, as a share of the box's width or height. By default
+            0.08, or 0.03 with a `ground_height`, where no outline has to fit.
+        ground_height: The z in the world of a plane that all objects stand on. It then gives their distance,
+            and the next three play no part.
         object_size: Length, width and height of an object that no sensor has measured. They give the
             distance of a track that the camera starts.
         min_overlap: The least IoU of a box with a track's outline.
@@ -38,13 +44,14 @@ class CameraSensor(Sensor):
     _: KW_ONLY
     projection: Any
     image_size: tuple[float, float]
-    relative_noise_std: float = 0.08
+    relative_noise_std: Any = None
+    ground_height: float | None = None
     object_size: tuple[float, float, float] = (4.0, 1.7, 1.55)
     min_overlap: float = 0.0
     overlap_odds: float = 0.0
 
-    columns: ClassVar[tuple[str, ...]] = ("x1", "y1", "x2", "y2")
-    widths: ClassVar[tuple[int, ...]] = (4,)
+    columns = ("x1", "y1", "x2", "y2")
+    widths = (4,)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -55,6 +62,10 @@ class CameraSensor(Sensor):
             or np.linalg.matrix_rank(matrix[:, :3]) < 3
         ):
             raise InputError(f"projection must be a finite 3 x 4 camera matrix; got {matrix.tolist()}")
+        if self.ground_height is not None:
+            self._set(ground_height=check_number("ground_height", self.ground_height, -1e9, 1e9))
+        if self.relative_noise_std is None:
+            self._set(relative_noise_std=0.08 if self.ground_height is None else 0.03)
         self._set(
             projection=matrix / np.linalg.norm(matrix[2, :3]),  # the third coordinate becomes the depth
             image_size=check_sizes("image_size", self.image_size, ("width", "height")),
@@ -64,9 +75,14 @@ class CameraSensor(Sensor):
             object_size=check_sizes("object_size", self.object_size, ("length", "width", "height")),
         )
 
-    @property
+    @cached_property
     def dimensions(self) -> int:
         return 3
+
+    def model(self, earth: Earth) -> Sensor:
+        if self.ground_height is None:
+            return self
+        return GroundView((1.0, 1.0, 1.0), camera=self, starts_tracks=self.starts_tracks)
 
     def measure(self, bodies: Bodies) -> Floats:
         """The outline, cut at the image's edges; NaN for a body outside the image."""
@@ -102,7 +118,9 @@ class CameraSensor(Sensor):
 
     def noise(self, measurements: Floats) -> Floats:
         sizes = np.tile(measurements[:, 2:] - measurements[:, :2], 2)
-        return super().noise(measurements) + np.eye(4) * (self.relative_noise_std * sizes[:, None]) ** 2
+        return super().noise(measurements) + np.eye(4) * np.square(
+            sizes[:, None] * float(self.relative_noise_std)
+        )
 
     def model_noise(self, bodies: Bodies, expected: Floats) -> Floats:
         sizes = (expected[:, 2:] - expected[:, :2]) * np.isnan(bodies.shapes[:, :1])

@@ -10,11 +10,12 @@ from mot_assoc.fusion.poses import IDENTITY
 from mot_assoc.fusion.records import Scan
 from mot_assoc.fusion.rig import Rig
 from mot_assoc.fusion.sensors import Bodies, Sensor
-from mot_assoc.motion.models import Estimates
+from mot_assoc.lifecycle.votes import NO_CLASS
+from mot_assoc.motion.models import VAGUE, Estimates
 
-VAGUE = 1e3  # a new track's prior, in units of its measurement's noise
 UNMEASURED_HEIGHT_STD = 3000.0  # from the ground to an airliner
 YOUNG_HITS = 5
+LEAST_WEIGHT = 0.02  # of either side in a covariance intersection
 _UNTURNED = IDENTITY[:3, :3]
 _NO_NOISES = np.empty((0, 0, 0))
 
@@ -56,9 +57,7 @@ def weighted_update(
     scan: Scan,
     velocity: Floats,
 ) -> None:
-    """Correct the tracks in place. One with several possible measurements becomes the mean of the
-    outcomes.
-    """
+    """Correct the tracks in place. One with several likely measurements becomes the mean of the outcomes."""
     used = shares.nonzero()[0]
     rows, cols, residuals, shares = (
         pairs.rows[used],
@@ -67,13 +66,15 @@ def weighted_update(
         shares[used],
     )
     jacobians, noises = _model_at(expected, rows, scan.noises.take(cols, axis=0))
-    if rig.sensors[scan.sensor].iterations:
+    if rig.models[scan.sensor].iterations:
         young = np.flatnonzero(tracks["life"]["hits"][rows] < YOUNG_HITS)
         if len(young):
             prior = Estimates(*(each[rows[young]] for each in estimates))
             residuals[young], jacobians[young] = _relinearised(
                 rig, prior, bodies.shapes[rows[young]], scan, cols[young], velocity
             )
+    if rig.models[scan.sensor].is_correlated:
+        noises = _intersect(rig, estimates, rows, jacobians, noises, tracks["sensors"] & ~(1 << scan.sensor))
     unsure = (shares < 1.0).nonzero()[0]
     if len(unsure) == 0:
         rig.motion.update(estimates, rows, residuals, jacobians, noises)
@@ -90,6 +91,26 @@ def weighted_update(
         parts, np.argsort(order)[: len(unsure)], residuals[unsure], jacobians[unsure], noises[unsure]
     )
     rig.motion.merge(parts, sources[order], weights[order], estimates)
+
+
+def _intersect(
+    rig: Rig, estimates: Estimates, rows: Ints, jacobians: Floats, noises: Floats, others: Ints
+) -> Floats:
+    """Covariance intersection is the Kalman update with P / w and R / (1 - w). Inflate P, and return that R.
+
+    Any w is consistent. This one weighs the sides by their information (Fränken and Hüpper, 2005), and the
+    track once for each of the `others`, the sensors behind it: a source's news replaces what it said before.
+    """
+    observed, used = jacobians.shape[1:]
+    projected = jacobians @ estimates.covariances[rows, :used, :used] @ jacobians.mT
+    ours = np.bitwise_count(others[rows]) * np.linalg.det(noises)
+    unmeasured = 1.0 - observed / (2 * rig.dims)  # the track alone knows that part of the state
+    weights = np.ones(len(others))
+    weights[rows] = np.clip(
+        ours / (ours + np.linalg.det(projected) + 1e-300), max(unmeasured, LEAST_WEIGHT), 1.0 - LEAST_WEIGHT
+    )
+    rig.motion.inflate(estimates, 1.0 / weights)
+    return np.asarray(noises / (1.0 - weights[rows, None, None]))
 
 
 def _model_at(expected: Expectation, rows: Ints, noises: Floats) -> tuple[Floats, Floats]:
@@ -111,7 +132,7 @@ def _relinearised(
     rig: Rig, prior: Estimates, shapes: Floats, scan: Scan, cols: Ints, velocity: Floats
 ) -> tuple[Floats, Floats]:
     """Residuals and Jacobians as of the updated state, for a prior too vague to linearise at."""
-    sensor, guess = rig.sensors[scan.sensor], prior
+    sensor, guess = rig.models[scan.sensor], prior
     for remaining in range(sensor.iterations, -1, -1):
         expected = expect(sensor, as_bodies(rig, guess, shapes, scan.pose, velocity))
         # y = z - h(guess) + H (guess - prior)
@@ -127,7 +148,7 @@ def start_tracks(
     rig: Rig, scan: Scan, cols: Ints, velocity: Floats, memory: Floats
 ) -> tuple[Ints, Estimates]:
     """A vague track where each measurement points, updated with it. Returns those that could be placed."""
-    sensor, dims = rig.sensors[scan.sensor], rig.dims
+    sensor, dims = rig.models[scan.sensor], rig.dims
     measurements, local = scan.measurements[cols], np.zeros((len(cols), 3))
     located = np.asarray(sensor.locate(measurements, scan.pose[:3, :3]))
     local[:, : located.shape[1]] = located
@@ -136,7 +157,10 @@ def start_tracks(
     spread = np.full(dims, VAGUE * deviations.max())
     spread[sensor.dimensions :] = UNMEASURED_HEIGHT_STD
     estimates = rig.motion.start_in_scene(
-        (local @ scan.pose[:3, :3].T + scan.pose[:3, 3])[:, :dims], np.diag(spread**2), memory
+        (local @ scan.pose[:3, :3].T + scan.pose[:3, 3])[:, :dims],
+        np.diag(spread**2),
+        memory,
+        _labels(scan, cols),
     )
 
     expected = expect(sensor, as_bodies(rig, estimates, np.full((len(cols), 4), np.nan), scan.pose, velocity))
@@ -144,3 +168,18 @@ def start_tracks(
     _update_all(rig, estimates, expected, residuals, scan.noises[cols])
     placed = np.isfinite(estimates.means).all(axis=1)
     return cols[placed], Estimates(*(each[placed] for each in estimates))
+
+
+def start_at(
+    rig: Rig, scan: Scan, cols: Ints, positions: Floats, noises: Floats, memory: Floats
+) -> Estimates:
+    """Tracks at these positions in the world, which have these covariances."""
+    same = np.eye(rig.dims)
+    vague = VAGUE**2 * noises.max(axis=0) * same
+    estimates = rig.motion.start_in_scene(positions, vague, memory, _labels(scan, cols))
+    _update_all(rig, estimates, Expectation(positions, same[None], _NO_NOISES), 0.0 * positions, noises)
+    return estimates
+
+
+def _labels(scan: Scan, cols: Ints) -> Ints:
+    return scan.classes[cols] if len(scan.classes) else np.full(len(cols), NO_CLASS)

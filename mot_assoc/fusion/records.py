@@ -35,6 +35,16 @@ TRACK = np.dtype(
 )
 # For a track and a sensor: its scans since anyone saw the track, and the probability that it can see it.
 GAP, VISIBLE = range(2)
+# A bearing in the world that no track has explained. Its normals point left and up, over the angle's noise.
+RAY = np.dtype(
+    [
+        ("origin", "f8", (3,)),
+        ("direction", "f8", (3,)),
+        ("normals", "f8", (2, 3)),
+        ("time", "f8"),
+        *record_fields("i8", "sensor col group"),
+    ]
+)
 
 
 class Scan(NamedTuple):
@@ -61,3 +71,4 @@ class State(NamedTuple):
     habits: tuple[Records, ...]  # what has been learned of each sensor
     intervals: Floats  # for each sensor: the usual seconds between two sightings of an object, or 0
     motion_memory: Floats
+    rays: Records

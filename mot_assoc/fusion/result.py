@@ -3,6 +3,8 @@
 import numpy as np
 
 from mot_assoc.arrays import Floats, Ints, Records
+from mot_assoc.errors import InputError
+from mot_assoc.fusion.earth import Earth
 from mot_assoc.fusion.step import shapes_of
 from mot_assoc.lifecycle.report import Report
 from mot_assoc.motion.models import Estimates
@@ -11,7 +13,7 @@ from mot_assoc.motion.models import Estimates
 class FusionTracks(Report):
     """Objects in the world at one moment, one row for each track."""
 
-    __slots__ = ("_dims", "_estimates", "_inputs", "_names")
+    __slots__ = ("_dims", "_earth", "_estimates", "_inputs", "_names")
 
     def __init__(
         self,
@@ -21,12 +23,12 @@ class FusionTracks(Report):
         timestamp: float,
         estimates: Estimates,
         inputs: Ints,
-        rig: tuple[int, tuple[str, ...]],
+        rig: tuple[int, tuple[str, ...], Earth | None],
     ) -> None:
         super().__init__(records, indices, count, timestamp)
         self._estimates = estimates
         self._inputs = inputs  # each usable measurement's row in the caller's array
-        self._dims, self._names = rig
+        self._dims, self._names, self._earth = rig
 
     @property
     def states(self) -> Floats:
@@ -41,6 +43,13 @@ class FusionTracks(Report):
     @property
     def positions(self) -> Floats:
         return self.states[:, : self._dims]
+
+    @property
+    def geodetic(self) -> Floats:
+        """Latitude and longitude in degrees, and in 3D the altitude."""
+        if self._earth is None and len(self):
+            raise InputError("this needs a GeodeticSensor, or the setting `origin`")
+        return self.positions if self._earth is None else self._earth.to_geodetic(self.positions)
 
     @property
     def velocities(self) -> Floats:

@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from mot_assoc.arrays import Records
+from mot_assoc.fusion.earth import Earth
 from mot_assoc.fusion.habits import first_habits
 from mot_assoc.fusion.presence import RULES
-from mot_assoc.fusion.records import TRACK, State
+from mot_assoc.fusion.records import RAY, TRACK, State
 from mot_assoc.fusion.sensors import Sensor
 from mot_assoc.fusion.settings import FusionSettings
 from mot_assoc.motion.models import Motion
@@ -25,6 +26,15 @@ class Rig:
     motion: Motion
     settings: FusionSettings
     dims: int
+
+    @cached_property
+    def earth(self) -> Earth | None:
+        return None if self.settings.origin is None else Earth(self.settings.origin, self.dims)
+
+    @cached_property
+    def models(self) -> tuple[Sensor, ...]:
+        """The sensors as the filter meets them. Until there is an origin, they have nothing to convert."""
+        return tuple(each.model(self.earth or Earth((0.0, 0.0, 0.0), self.dims)) for each in self.sensors)
 
     @property
     def other_class(self) -> float:
@@ -46,6 +56,5 @@ class Rig:
         habits = tuple(first_habits(each.detection_probability, each.clutter_rate) for each in self.sensors)
         views, intervals = np.empty((0, len(habits), 2)), np.zeros(len(habits))
         tracks, taken = np.empty(0, TRACK), np.empty(0, np.int64)
-        return State(
-            -math.inf, tracks, estimates, taken, views, habits, intervals, self.motion.first_memory()
-        )
+        memory, rays = self.motion.first_memory(), np.empty(0, RAY)
+        return State(-math.inf, tracks, estimates, taken, views, habits, intervals, memory, rays)

@@ -10,27 +10,27 @@ from mot_assoc.checks import check_keys
 from mot_assoc.errors import InputError, choose
 from mot_assoc.fusion.boxes import BoxSensor
 from mot_assoc.fusion.camera import CameraSensor
+from mot_assoc.fusion.geodetic import GeodeticSensor
 from mot_assoc.fusion.migration import current_state
+from mot_assoc.fusion.motions import MOTIONS, Motions
+from mot_assoc.fusion.points import PointSensor, TrackSensor
+from mot_assoc.fusion.radar import BearingSensor, RadarSensor
 from mot_assoc.fusion.records import Scan, State
 from mot_assoc.fusion.rig import Rig
-from mot_assoc.fusion.sensors import PointSensor, RadarSensor, Sensor
+from mot_assoc.fusion.sensors import Sensor
 from mot_assoc.fusion.timeline import Timeline
 from mot_assoc.lifecycle.storage import FORMAT_VERSION
-from mot_assoc.motion.interacting import InteractingModels
-from mot_assoc.motion.models import (
-    ConstantAcceleration,
-    ConstantTurnRate,
-    ConstantVelocity,
-    Estimates,
-    Motion,
-)
+from mot_assoc.motion.by_class import MotionByClass
+from mot_assoc.motion.models import Estimates, Motion
 
-SENSORS = {"point": PointSensor, "radar": RadarSensor, "box": BoxSensor, "camera": CameraSensor}
-MOTIONS: dict[str, type[Motion]] = {
-    "interacting": InteractingModels,
-    "constant_velocity": ConstantVelocity,
-    "constant_acceleration": ConstantAcceleration,
-    "constant_turn_rate": ConstantTurnRate,
+SENSORS: dict[str, type[Sensor]] = {
+    "point": PointSensor,
+    "radar": RadarSensor,
+    "bearing": BearingSensor,
+    "box": BoxSensor,
+    "camera": CameraSensor,
+    "geodetic": GeodeticSensor,
+    "tracks": TrackSensor,
 }
 _CLOCK = ("usual_step", "earlier_step", "n_at_once")
 
@@ -39,7 +39,7 @@ def build(what: str, description: Mapping[str, Any], kinds: Mapping[str, Any]) -
     """A sensor or motion model from a table of its `type` and its fields."""
     values = dict(description)
     kind = choose(f"the type of {what}", values.pop("type", None), kinds)
-    check_keys(what, values, [each.name for each in fields(kind)])
+    check_keys(what, values, [each.name for each in fields(kind) if each.init])
     for each in fields(kind):
         if each.default is MISSING and each.name not in values:
             raise InputError(f"{what} needs {each.name}")
@@ -53,8 +53,17 @@ def _describe(part: Any, kinds: Mapping[str, Any]) -> dict[str, Any] | None:
     """None for a class of the user's own."""
     for name, kind in kinds.items():
         if type(part) is kind:
-            return {"type": name} | {key: np.asarray(value).tolist() for key, value in asdict(part).items()}
+            keys = (each.name for each in fields(part) if each.init)
+            return {"type": name} | {key: np.asarray(getattr(part, key)).tolist() for key in keys}
     return None
+
+
+def _describe_motion(motion: Motion) -> Any:
+    """A list of classes with their models, if there are several."""
+    if not isinstance(motion, MotionByClass):
+        return _describe(motion, MOTIONS)
+    models = [_describe(model, MOTIONS) for model in motion.models]
+    return None if None in models else list(zip((None, *motion.labels), models, strict=True))
 
 
 def pack(names: tuple[str, ...], rig: Rig, timeline: Timeline) -> dict[str, Any]:
@@ -62,7 +71,7 @@ def pack(names: tuple[str, ...], rig: Rig, timeline: Timeline) -> dict[str, Any]
         "sensors": {
             name: _describe(sensor, SENSORS) for name, sensor in zip(names, rig.sensors, strict=True)
         },
-        "motion": _describe(rig.motion, MOTIONS),
+        "motion": _describe_motion(rig.motion),
         "settings": asdict(rig.settings),
         "version": FORMAT_VERSION,
         "n_scans": len(timeline.scans),
@@ -83,8 +92,8 @@ def unpack_settings(saved: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def unpack_rig(
-    saved: Mapping[str, Any], sensors: Mapping[str, Sensor], motion: Motion | None
-) -> tuple[dict[str, Sensor], Motion]:
+    saved: Mapping[str, Any], sensors: Mapping[str, Sensor], motion: Motions | None
+) -> tuple[dict[str, Sensor], Motions]:
     check_keys("sensors", sensors, saved["sensors"])
     for name, description in saved["sensors"].items():
         if description is None and name not in sensors:
@@ -94,6 +103,8 @@ def unpack_rig(
     rebuilt = {
         name: sensors.get(name) or build(name, each, SENSORS) for name, each in saved["sensors"].items()
     }
+    if motion is None and isinstance(saved["motion"], list):
+        return rebuilt, {label: build("motion", each, MOTIONS) for label, each in saved["motion"]}
     return rebuilt, motion or build("motion", saved["motion"], MOTIONS)
 
 
@@ -111,7 +122,7 @@ def unpack_timeline(saved: Mapping[str, Any], rig: Rig) -> Timeline:
         )
         states.append(_checked_state(parts, empty))
     for scan in scans:
-        size, width = len(scan.rows), len(rig.sensors[scan.sensor].noise_std)
+        size, width = len(scan.rows), len(rig.models[scan.sensor].noise_std)
         shapes = (scan.measurements.shape, scan.noises.shape, scan.scores.shape)
         if shapes != ((size, width), (size, width, width), (size,)) or len(scan.classes) not in (0, 2 * size):
             raise InputError("its scans do not fit these sensors")
@@ -134,6 +145,7 @@ def _checked_state(parts: Mapping[str, Any], empty: State) -> State:
     )
     layouts = [(array, like.dtype, (count, *like.shape[1:])) for array, like in for_tracks]
     layouts += [(array, like.dtype, like.shape) for array, like in for_rig]
+    layouts.append((state.rays, empty.rays.dtype, (len(state.rays),)))
     if any((array.dtype, array.shape) != (dtype, shape) for array, dtype, shape in layouts):
         raise InputError("its tracks do not fit these sensors and this motion model")
     return state

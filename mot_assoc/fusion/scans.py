@@ -8,7 +8,8 @@ from mot_assoc.arrays import Floats, Ints, as_floats, as_rows, as_vector
 from mot_assoc.association.distances import cholesky_factors
 from mot_assoc.compiling.kernel import kernel
 from mot_assoc.errors import InputError
-from mot_assoc.fusion.poses import as_pose
+from mot_assoc.fusion.poses import IDENTITY, as_pose
+from mot_assoc.fusion.records import Scan
 from mot_assoc.fusion.sensors import MOST_RADIANS, Sensor
 from mot_assoc.lifecycle.report import NO_AREA, NOT_FINITE, UNCONFIRMED
 
@@ -43,6 +44,22 @@ def checked_measurements(
     return usable, noises, scores[rows], rows, reasons
 
 
+def converted(model: Sensor, scan: Scan, reasons: Ints) -> Scan:
+    """The scan in the model's terms, without the rows that have none. Those get their reason, in place."""
+    measurements, noises = model.convert(scan.measurements, scan.noises, scan.pose)
+    if measurements is scan.measurements:
+        return scan
+    is_kept = np.isfinite(measurements).all(axis=1)
+    reasons[scan.rows[~is_kept]] = NOT_FINITE
+    return scan._replace(
+        measurements=measurements[is_kept],
+        noises=noises[is_kept],
+        scores=scan.scores[is_kept],
+        classes=scan.classes.reshape(2, -1)[:, is_kept].ravel() if len(scan.classes) else scan.classes,
+        rows=scan.rows[is_kept],
+    )
+
+
 @kernel
 def _reasons(values: Floats) -> Ints:
     reasons = np.empty(len(values), np.int64)
@@ -68,6 +85,8 @@ def _own_noises(covariance: Any, shape: tuple[int, ...], rows: Ints) -> Floats:
 
 
 def sensor_pose(sensor: Sensor, pose: Any) -> Floats:
+    if not sensor.is_mounted:
+        return IDENTITY
     return np.asarray(sensor.mounting if pose is None else as_pose(pose, "pose") @ sensor.mounting)
 
 

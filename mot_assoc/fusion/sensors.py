@@ -2,8 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import KW_ONLY, dataclass
-from functools import cache, cached_property
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from mot_assoc.arrays import Bools, Floats, Ints, as_floats
 from mot_assoc.checks import check_flag, check_number
 from mot_assoc.errors import InputError
+from mot_assoc.fusion.earth import Earth
 from mot_assoc.fusion.poses import as_pose
 
 MOST_RADIANS = 2 * math.pi + 0.1
@@ -50,14 +51,18 @@ class Sensor(ABC):
     clutter_rate: float | None = None
     starts_tracks: bool = True
 
-    columns: ClassVar[tuple[str, ...]] = ()  # their headings in a log
+    columns: tuple[str, ...] = field(default=(), init=False)  # their headings in a log
     widths: ClassVar[tuple[int, ...]] = ()  # the numbers of columns that it can have; empty: any
-    rates: ClassVar[slice] = slice(0)  # the columns that depend on the sensor's own velocity
+    rates: ClassVar[tuple[int, ...]] = ()  # the columns that depend on the sensor's own velocity
     angles: ClassVar[tuple[int, ...]] = ()  # the columns that wrap around
     iterations: ClassVar[int] = 0  # how often the update of a young track is linearised again
+    is_mounted: ClassVar[bool] = True  # whether it moves with the platform
+    is_over_ground: ClassVar[bool] = False  # whether its velocities are, and not relative to itself
+    is_correlated: ClassVar[bool] = False  # whether its errors may be those of the tracks
+    gives_rays: ClassVar[bool] = False  # whether `locate` gives only directions
 
     def __post_init__(self) -> None:
-        deviations = as_floats(self.noise_std, "noise_std")
+        deviations = np.atleast_1d(as_floats(self.noise_std, "noise_std"))
         if deviations.ndim != 1 or len(deviations) not in (self.widths or range(1, 100)):
             count = " or ".join(map(str, self.widths)) or "some"
             raise InputError(f"noise_std needs {count} numbers, one for each column; got {self.noise_std!r}")
@@ -86,10 +91,34 @@ class Sensor(ABC):
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 
-    @property
+    @cached_property
     def dimensions(self) -> int:
-        """3 if it sees height, and otherwise 2."""
-        return 2
+        """3 if it sees height, which shows where `measure` needs a z or `locate` gives one; otherwise 2."""
+        flat = np.array([[10.0, 1.0]])
+        try:
+            with np.errstate(all="ignore"):
+                measured = np.asarray(self.measure(Bodies(flat, flat, np.ones((1, 4)), np.eye(3))))
+        except (IndexError, ValueError):
+            return 3
+        if measured.ndim == 2 and measured.shape[1] < len(self.noise_std):
+            return 3
+        if measured.shape != (1, len(self.noise_std)) or type(self).locate is Sensor.locate:
+            return 2
+        located = np.asarray(self.locate(measured, np.eye(3)))
+        return 3 if located.shape[1] == 3 and self._depends_on_height() else 2
+
+    def _depends_on_height(self) -> bool:
+        places = np.array([[10.0, 1.0, 0.0], [10.0, 1.0, 2.0]])
+        low, high = self.measure(Bodies(places, np.ones((2, 3)), np.ones((2, 4)), np.eye(3)))
+        return not np.array_equal(low, high)
+
+    def model(self, earth: Earth) -> "Sensor":
+        """The sensor as the filter meets it. That one converts the rows, and measures in its own terms."""
+        return self
+
+    def convert(self, measurements: Floats, noises: Floats, pose: Floats) -> tuple[Floats, Floats]:
+        """The user's rows and their covariances, in the terms of `measure`. A row of NaN is skipped."""
+        return measurements, noises
 
     @abstractmethod
     def measure(self, bodies: Bodies) -> Floats:
@@ -155,48 +184,20 @@ class Sensor(ABC):
         return np.diag(np.square(self.noise_std))[None]
 
 
-@cache
-def _selection(rows: int, cols: int) -> Floats:
-    return np.eye(rows, cols)[None]
-
-
 @dataclass(frozen=True, eq=False)
-class PointSensor(Sensor):
-    """Rows of x, y, or of x, y, z."""
+class SensorOfColumns(Sensor):
+    """A sensor whose `columns` can be chosen. By default, they follow from the length of `noise_std`."""
 
-    columns: ClassVar[tuple[str, ...]] = ("x", "y", "z")
-    widths: ClassVar[tuple[int, ...]] = (2, 3)
+    columns: tuple[str, ...] = field(default=(), kw_only=True)
 
-    @property
-    def dimensions(self) -> int:
-        return min(len(self.noise_std), 3)
+    layouts: ClassVar[tuple[tuple[str, ...], ...]]  # the usual columns; the last has them all
 
-    def measure(self, bodies: Bodies) -> Floats:
-        return bodies.positions[:, : self.dimensions]
-
-    def locate(self, measurements: Floats, rotation: Floats) -> Floats:
-        return measurements[:, : self.dimensions]
-
-    def linearise(self, bodies: Bodies) -> tuple[Floats, Floats]:
-        return self.measure(bodies), _selection(self.dimensions, bodies.positions.shape[1])
-
-
-@dataclass(frozen=True, eq=False)
-class RadarSensor(Sensor):
-    """Rows of range, bearing and, if `noise_std` has three numbers, range rate, in the sensor's x-y plane."""
-
-    columns: ClassVar[tuple[str, ...]] = ("range", "bearing", "range_rate")
-    widths: ClassVar[tuple[int, ...]] = (2, 3)
-    rates: ClassVar[slice] = slice(2, None)
-    angles: ClassVar[tuple[int, ...]] = (1,)
-    iterations: ClassVar[int] = 3
-
-    def measure(self, bodies: Bodies) -> Floats:
-        (x, y), (speed_x, speed_y) = bodies.positions.T[:2], bodies.velocities.T[:2]
-        distance = np.hypot(x, y)
-        closing = (x * speed_x + y * speed_y) / np.maximum(distance, 1e-9)
-        return np.column_stack((distance, np.arctan2(y, x), closing)[: len(self.noise_std)])
-
-    def locate(self, measurements: Floats, rotation: Floats) -> Floats:
-        bearings = measurements[:, 1]
-        return np.asarray(measurements[:, :1] * np.column_stack([np.cos(bearings), np.sin(bearings)]))
+    def __post_init__(self) -> None:
+        usual, known, names = {len(each): each for each in self.layouts}, self.layouts[-1], self.columns
+        if not isinstance(names, list | tuple) or any(each not in known for each in names):
+            raise InputError(f"columns must be a list of {', '.join(known)}; got {names!r}")
+        if len(set(names)) < len(names):
+            raise InputError(f"columns names one twice: {', '.join(names)}")
+        self._set(widths=(len(names),) if names else tuple(usual))
+        super().__post_init__()
+        self._set(columns=tuple(names) or usual[len(self.noise_std)])

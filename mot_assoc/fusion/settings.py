@@ -1,11 +1,16 @@
 """The settings of `FusionTracker`."""
 
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
+
+from mot_assoc.arrays import as_floats
 from mot_assoc.assignment.solve import METHODS
 from mot_assoc.checks import check_flag, check_number
-from mot_assoc.errors import choose
+from mot_assoc.errors import InputError, choose
 from mot_assoc.fusion.association import ASSOCIATIONS
+from mot_assoc.fusion.geodetic import check_degrees
 from mot_assoc.lifecycle.classes import ClassRules, Groups
 
 
@@ -23,6 +28,8 @@ class FusionSettings:
         report_predicted: Whether a track is reported after a sensor has missed it.
         class_matching, class_groups: As for `Tracker`.
         association: "jpda" weighs all likely pairs, and "assignment" takes the one best matching.
+        origin: The latitude, longitude and perhaps altitude of the world's origin; x is east and y north.
+            With only geodetic sensors, it is by default below their first report.
     """
 
     solver: str = "auto"
@@ -35,6 +42,7 @@ class FusionSettings:
     class_matching: str = "strict"
     class_groups: Groups = ()
     association: str = "jpda"
+    origin: Any = None
 
     def __post_init__(self) -> None:
         choose("solver", self.solver, METHODS)
@@ -48,5 +56,13 @@ class FusionSettings:
         for name, least in (("min_hits", 1), ("max_lost_seconds", 0), ("max_unobserved_seconds", 0)):
             if getattr(self, name) is not None:
                 checked[name] = check_number(name, getattr(self, name), least)
+        if self.origin is not None:
+            origin = as_floats(self.origin, "origin")
+            if origin.shape not in ((2,), (3,)) or not np.isfinite(origin).all():
+                raise InputError(
+                    f"origin must be (latitude, longitude) and perhaps altitude; got {self.origin!r}"
+                )
+            check_degrees(origin[None])
+            checked["origin"] = (*origin.tolist(), 0.0)[:3]
         for name, value in checked.items():
             object.__setattr__(self, name, value)

@@ -9,7 +9,8 @@ from mot_assoc.assignment.solve import METHODS
 from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.fusion.association import AMBIGUOUS, ASSOCIATIONS, associate
 from mot_assoc.fusion.bookkeeping import Moment, close_books, open_books
-from mot_assoc.fusion.filtering import as_bodies, expect, start_tracks, weighted_update
+from mot_assoc.fusion.crossing import crossings
+from mot_assoc.fusion.filtering import as_bodies, expect, start_at, start_tracks, weighted_update
 from mot_assoc.fusion.gating import Expectation, Pairs, chi_square_gate, gated_pairs
 from mot_assoc.fusion.habits import follow_sensor, usual_interval
 from mot_assoc.fusion.records import SHAPE, TRACK, Scan, State
@@ -19,18 +20,20 @@ from mot_assoc.lifecycle.life import REMOVED
 from mot_assoc.motion.models import Estimates
 
 UNKNOWN_SPEED_STD = 100.0
-_NO_SHAPES = np.empty((0, 0))
+_NO_SHAPES, _AT_REST = np.empty((0, 0)), np.zeros(3)
 _SHAPE_VALUES = np.array([TRACK.fields[name][1] // 8 for name in SHAPE])  # type: ignore[index]
 
 
 def step(rig: Rig, state: State, scan: Scan, last_id: int) -> tuple[State, int]:
     """The state after the scan, and the last id given."""
-    sensor, settings = rig.sensors[scan.sensor], rig.settings
+    sensor, settings = rig.models[scan.sensor], rig.settings
     tracks, estimates, views, dt = predict(rig, state, scan.time)
     habits, intervals = _extended(state.habits[scan.sensor]), state.intervals.copy()
     velocity = np.empty(3)
     if _follow(habits, scan.time, scan.pose, scan.velocity, velocity):
         scan = _without_rates(sensor, scan)
+    if sensor.is_over_ground:
+        velocity = _AT_REST
     bodies = as_bodies(rig, estimates, shapes_of(tracks), scan.pose, velocity)
     expected, in_view, places = (
         expect(sensor, bodies),
@@ -51,7 +54,12 @@ def step(rig: Rig, state: State, scan: Scan, last_id: int) -> tuple[State, int]:
     added = [Estimates(*(each.take(branched, axis=0) for each in estimates))] if len(branched) else []
     weighted_update(rig, tracks, estimates, bodies, expected, pairs, shares, scan, velocity)
     births = ambiguous.nonzero()[0] if sensor.starts_tracks else branched[:0]
-    if len(births):
+    rays = state.rays
+    if sensor.gives_rays and (len(births) or len(rays)):
+        free, period = births[taken[births] < 0], habits["period"][0]
+        births, points, noises, rays = crossings(rig, rays, scan, free, period, math.hypot(*velocity))
+        added += [start_at(rig, scan, births, points, noises, state.motion_memory)] if len(births) else []
+    elif len(births):
         births, new = start_tracks(rig, scan, births, velocity, state.motion_memory)
         added.append(new)
     if added:
@@ -72,8 +80,8 @@ def step(rig: Rig, state: State, scan: Scan, last_id: int) -> tuple[State, int]:
     )
     _note_interval(habits, intervals, scan.sensor)
     all_habits = (*state.habits[: scan.sensor], habits, *state.habits[scan.sensor + 1 :])
-    memory = rig.motion.learn(state.motion_memory, estimates, hits)
-    return State(scan.time, tracks, estimates, taken, views, all_habits, intervals, memory), last_id
+    memory = rig.motion.learn(state.motion_memory, estimates, hits, tracks["vote"]["label"].copy())
+    return State(scan.time, tracks, estimates, taken, views, all_habits, intervals, memory, rays), last_id
 
 
 def predict(rig: Rig, state: State, time: float) -> tuple[Records, Estimates, Floats, float]:
@@ -115,7 +123,7 @@ def _note_interval(habits: Records, intervals: Floats, sensor: int) -> None:
 def _without_rates(sensor: Sensor, scan: Scan) -> Scan:
     """One pose does not show how fast a sensor moves, so its first range rates say next to nothing."""
     variances = np.zeros(len(sensor.noise_std))
-    variances[sensor.rates] = UNKNOWN_SPEED_STD**2
+    variances[list(sensor.rates)] = UNKNOWN_SPEED_STD**2
     return scan._replace(noises=scan.noises + np.diag(variances))
 
 
@@ -128,7 +136,7 @@ def _gate(
     expected: Expectation,
     scan: Scan,
 ) -> Pairs:
-    sensor, modes = rig.sensors[scan.sensor], rig.motion.modes(estimates, rig.dims)
+    sensor, modes = rig.models[scan.sensor], rig.motion.modes(estimates, rig.dims)
     gate = chi_square_gate(rig.settings.gate_probability, expected.measurements.shape[1])
     angles, groups = sum(1 << column for column in sensor.angles), scan.classes[len(scan.measurements) :]
     seen = (scan.measurements, scan.noises, groups, angles, gate, rig.other_class)

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,11 +14,16 @@ from mot_assoc.errors import InputError, choose
 from mot_assoc.files import PathLike
 from mot_assoc.fusion import saving
 from mot_assoc.fusion.boxes import BoxSensor
+from mot_assoc.fusion.camera import CameraSensor
+from mot_assoc.fusion.earth import Earth
+from mot_assoc.fusion.geodetic import GeodeticSensor
 from mot_assoc.fusion.listing import report_indices
+from mot_assoc.fusion.motions import Motions, as_motion
+from mot_assoc.fusion.radar import RadarSensor
 from mot_assoc.fusion.records import MAX_SENSORS, Scan, State
 from mot_assoc.fusion.result import FusionTracks
 from mot_assoc.fusion.rig import Rig
-from mot_assoc.fusion.scans import checked_measurements, sensor_pose, sensor_velocity
+from mot_assoc.fusion.scans import checked_measurements, converted, sensor_pose, sensor_velocity
 from mot_assoc.fusion.sensors import Sensor
 from mot_assoc.fusion.settings import FusionSettings
 from mot_assoc.fusion.step import predict
@@ -28,7 +33,6 @@ from mot_assoc.lifecycle.clock import as_seconds
 from mot_assoc.lifecycle.life import NO_EVENT
 from mot_assoc.lifecycle.report import TOO_LATE
 from mot_assoc.lifecycle.storage import load_state, save_state
-from mot_assoc.motion.models import Motion
 
 _NOTHING = np.empty(0, np.int64)
 
@@ -40,7 +44,7 @@ class FusionTracker:
     """How many scans came too late to be used."""
 
     def __init__(
-        self, sensors: Mapping[str, Sensor], *, motion: Motion | str = "interacting", **settings: Any
+        self, sensors: Mapping[str, Sensor], *, motion: Motions = "interacting", **settings: Any
     ) -> None:
         if not isinstance(sensors, Mapping) or not 0 < len(sensors) <= MAX_SENSORS:
             raise InputError(f"sensors must be a dict of 1 to {MAX_SENSORS} sensors by name")
@@ -48,9 +52,13 @@ class FusionTracker:
             if not (isinstance(name, str) and isinstance(sensor, Sensor)):
                 raise InputError(f"sensor {name!r} must be a Sensor, named by a string; got {sensor!r}")
         check_keys("the settings", settings, [each.name for each in fields(FusionSettings)])
-        motion = motion if isinstance(motion, Motion) else choose("motion", motion, saving.MOTIONS)()
         dims = max(sensor.dimensions for sensor in sensors.values())
-        self._rig = Rig(tuple(sensors.values()), motion, FusionSettings(**settings), dims)
+        self._rig = Rig(tuple(sensors.values()), as_motion(motion, dims), FusionSettings(**settings), dims)
+        if self.settings.origin is None and len({sensor.is_mounted for sensor in sensors.values()}) > 1:
+            raise InputError(
+                "geodetic sensors beside others need the setting `origin`: the latitude and longitude "
+                "from which mountings and poses are measured"
+            )
         self._names, self._numbers = tuple(sensors), {name: number for number, name in enumerate(sensors)}
         self._classes = ClassRules(self.settings.class_matching, self.settings.class_groups)
         self.reset()
@@ -62,6 +70,11 @@ class FusionTracker:
     @property
     def sensors(self) -> dict[str, Sensor]:
         return dict(zip(self._names, self._rig.sensors, strict=True))
+
+    @property
+    def earth(self) -> Earth | None:
+        """Converts between the world and latitude, longitude and altitude, once there is an origin."""
+        return self._rig.earth
 
     def reset(self) -> None:
         """Forget all tracks. Ids start at 1 again."""
@@ -114,17 +127,21 @@ class FusionTracker:
                 rows,
                 self._n_measurements,
             )
-            self.refused_scans += self._timeline.check_time(self._rig, scan)
-            if self._timeline.is_too_late(self._rig, scan.time):
+            rig = self._rig
+            if rig.settings.origin is None and isinstance(device, GeodeticSensor) and len(values):
+                rig = replace(rig, settings=replace(rig.settings, origin=values[0, :2]))
+            scan = converted(rig.models[number], scan, reasons)
+            self.refused_scans += self._timeline.check_time(rig, scan)
+            if self._timeline.is_too_late(rig, scan.time):
                 self.refused_scans += 1
                 return self._report(
                     self._predicted(self._timeline.states[-1].time), rows, np.full_like(reasons, TOO_LATE)
                 )
-            state = self._timeline.add(self._rig, scan)
+            state, self._rig = self._timeline.add(rig, scan), rig
         except InputError as error:
             raise InputError(f"sensor {sensor!r}: {error}") from None
         self._n_measurements += len(rows)
-        return self._report(state, rows, reasons)
+        return self._report(state, scan.rows, reasons)
 
     def predict(self, timestamp: Any) -> FusionTracks:
         """The tracks at any time from `max_delay_seconds` ago onwards. It changes nothing."""
@@ -133,9 +150,18 @@ class FusionTracker:
     def warmup(self) -> Self:
         """Compile, or load, all code now, so that no live scan waits for it. It changes nothing."""
         box = [[0, 0, 0, 1, 1, 1, 0]]
-        tracker = FusionTracker({"any": BoxSensor(metric="iou_3d")})
+        lens: dict[str, Any] = {"projection": np.eye(3, 4)[[1, 2, 0]], "image_size": (9, 9)}
+        sensors = {
+            "boxes": BoxSensor(metric="iou_3d"),
+            "radar": RadarSensor((1, 1)),
+            "camera": CameraSensor(**lens),
+            "ground": CameraSensor(**lens, ground_height=-1),
+        }
+        tracker = FusionTracker(sensors)
         for time in range(3):  # two boxes in one place leave the pairs ambiguous
-            tracker.update("any", box * 2, timestamp=time)
+            tracker.update("boxes", box * 2, timestamp=time)
+        for name in sensors:
+            tracker.update(name, [], timestamp=3)
         return self
 
     def save(self, path: PathLike) -> None:
@@ -145,7 +171,7 @@ class FusionTracker:
 
     @classmethod
     def load(
-        cls, path: PathLike, *, sensors: Mapping[str, Sensor] | None = None, motion: Motion | None = None
+        cls, path: PathLike, *, sensors: Mapping[str, Sensor] | None = None, motion: Motions | None = None
     ) -> Self:
         """A file holds no code, so a sensor or motion model of your own must be given again."""
         saved = load_state(path, "FusionTracker")
@@ -184,5 +210,5 @@ class FusionTracker:
             state.time,
             state.estimates,
             inputs,
-            (self._rig.dims, self._names),
+            (self._rig.dims, self._names, self._rig.earth),
         )

@@ -41,8 +41,8 @@ def predict_modes(
         for index in range(modes.shape[1]):
             mode = modes[track, index]
             mode[size + 1, ELAPSED] += dt
-            # x = F x and P = F P F' + Q, with F = [[1, dt], [0, 1]] and Q = q [[dt^3/3, dt^2/2], [dt^2/2,
-            # dt]]
+            # x = F x and P = F P F' + Q
+            # F = [[1, dt], [0, 1]] and Q = q [[dt^3/3, dt^2/2], [dt^2/2, dt]]
             for row in range(dims):
                 mode[size, row] += dt * mode[size, dims + row]
                 for col in range(dims):

@@ -16,6 +16,8 @@ from mot_assoc.motion.kalman import correct
 from mot_assoc.motion.mixtures import merge_modes, single_modes
 from mot_assoc.motion.polynomial import advance, polynomial_model
 
+VAGUE = 1e3  # a new track's prior, in units of its measurement's noise
+
 
 class Estimates(NamedTuple):
     """One row for each track."""
@@ -42,6 +44,10 @@ class Motion(ABC):
         """Correct these rows in place. A Jacobian covers the position, and perhaps the velocity."""
         correct(estimates.means, estimates.covariances, rows, residuals, jacobians, noises)
 
+    def inflate(self, estimates: Estimates, factors: Floats) -> None:
+        """Multiply each track's covariance by its factor, in place."""
+        estimates.covariances[:] *= factors[:, None, None]
+
     def modes(self, estimates: Estimates, dims: int) -> Floats:
         """Each track's position and velocity as a mixture: see `mixtures.py`."""
         return single_modes(estimates.means, estimates.covariances, 2 * dims)
@@ -60,16 +66,19 @@ class Motion(ABC):
         )
 
     def first_memory(self) -> Floats:
-        """What the model learns of a scene is kept by the tracker, which passes it to the next two
-        methods.
-        """
+        """What the model learns of a scene. The tracker keeps it, and passes it to the next two methods."""
         return np.empty(0)
 
-    def learn(self, memory: Floats, estimates: Estimates, hits: Ints) -> Floats:
-        """The new memory. `hits` is the count for each real track that was just updated, and else 0."""
+    def learn(self, memory: Floats, estimates: Estimates, hits: Ints, labels: Ints) -> Floats:
+        """The new memory. `hits` is the count for each real track that was just updated, and else 0.
+
+        `labels` are the tracks' classes, or -1.
+        """
         return memory
 
-    def start_in_scene(self, positions: Floats, covariance: Floats, memory: Floats) -> Estimates:
+    def start_in_scene(
+        self, positions: Floats, covariance: Floats, memory: Floats, labels: Ints
+    ) -> Estimates:
         return self.start(positions, covariance)
 
 

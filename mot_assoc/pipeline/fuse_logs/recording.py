@@ -9,14 +9,15 @@ import numpy as np
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike
+from mot_assoc.formats.pose_logs import PoseLog
 from mot_assoc.formats.rig import RigFile, read_rig
-from mot_assoc.formats.sensor_logs import PoseLog, SensorLog, read_pose_log, read_sensor_log
+from mot_assoc.formats.sensor_logs import SensorLog
 from mot_assoc.fusion import FusionTracker, FusionTracks, Sensor
 from mot_assoc.fusion.scans import sensor_pose
-from mot_assoc.lifecycle.life import TIME_TOLERANCE
 from mot_assoc.lifecycle.votes import NO_CLASS
 
-_VELOCITY_SPAN = 0.01  # seconds either way
+OVERHANG = 0.5  # seconds before and after the poses, where a clock offset may put a scan
+_SPAN = 0.01  # seconds either way, for a velocity
 
 
 class LoggedScan(NamedTuple):
@@ -35,7 +36,7 @@ class Recording:
 
     @property
     def files(self) -> list[Path]:
-        return [self.path, *(log.path for log in self.logs.values()), *filter(None, [self.rig.poses])]
+        return [self.path, *(log.path for log in (*self.logs.values(), self.poses) if log)]
 
     def scans(self) -> list[LoggedScan]:
         scans = (scan for name, log in self.logs.items() for scan in _scans(name, log))
@@ -43,14 +44,24 @@ class Recording:
 
     def feed(self, tracker: FusionTracker, scan: LoggedScan) -> FusionTracks:
         (time, name, rows), log = scan, self.logs[scan.sensor]
-        pose, velocity = platform_at(self.poses, time, tracker.sensors[name]) if self.poses else (None, None)
+        sensor, pose, velocity = tracker.sensors[name], None, None
+        if self.poses and sensor.is_mounted:
+            pose, velocity = platform_at(self.poses, time, sensor)
         labels = None
         if log.classes is not None:
             labels = [self.classes.index(each) if each else NO_CLASS for each in log.classes[rows]]
         scores = None if log.scores is None else log.scores[rows]
+        covariance = None if log.covariances is None else log.covariances[rows]
         try:
             return tracker.update(
-                name, log.measurements[rows], scores, labels, timestamp=time, pose=pose, velocity=velocity
+                name,
+                log.measurements[rows],
+                scores,
+                labels,
+                timestamp=time,
+                pose=pose,
+                velocity=velocity,
+                covariance=covariance,
             )
         except InputError as error:
             raise InputError(f"{log.path}, time {time}: {error}") from None
@@ -58,20 +69,17 @@ class Recording:
 
 def read_recording(rig_path: PathLike) -> Recording:
     rig = read_rig(rig_path)
-    logs = {name: read_sensor_log(*source) for name, source in rig.logs.items()}
-    found = (name for log in logs.values() if log.classes is not None for name in log.classes if name)
-    classes = list(dict.fromkeys([*rig.classes, *found]))
-    return Recording(Path(rig_path), rig, logs, read_pose_log(rig.poses) if rig.poses else None, classes)
+    found = (name for log in rig.logs.values() if log.classes is not None for name in log.classes if name)
+    return Recording(Path(rig_path), rig, rig.logs, rig.poses, list(dict.fromkeys([*rig.classes, *found])))
 
 
 def platform_at(poses: PoseLog, time: float, sensor: Sensor) -> tuple[Floats, Floats]:
     """The platform's pose, and the velocity of the sensor on it."""
     first, last = poses.times[0], poses.times[-1]
-    if not first - TIME_TOLERANCE <= time <= last + TIME_TOLERANCE:
+    if not first - OVERHANG <= time <= last + OVERHANG:
         raise InputError(f"{poses.path} covers the times {first} to {last}, but there is a scan at {time}")
-    start, end = max(time - _VELOCITY_SPAN, first), min(time + _VELOCITY_SPAN, last)
-    before, after = (sensor_pose(sensor, poses.at(moment))[:3, 3] for moment in (start, end))
-    return poses.at(time), (after - before) / max(end - start, TIME_TOLERANCE)
+    before, after = (sensor_pose(sensor, poses.at(time + step))[:3, 3] for step in (-_SPAN, _SPAN))
+    return poses.at(time), (after - before) / (2 * _SPAN)
 
 
 def _scans(name: str, log: SensorLog) -> list[LoggedScan]:
