@@ -115,10 +115,14 @@ def by_headings(table: Table) -> Rows:
     )
 
 
+def heading_words(table: Table) -> list[str]:
+    """Without case, punctuation or units in brackets."""
+    return [re.sub(r"\(.*\)|\[.*\]|[\W_]", "", heading.lower()) for heading in table.header or ()]
+
+
 def find_columns(table: Table, spellings: Mapping[str, tuple[str, ...]]) -> dict[str, int]:
     """The column of each role that a heading names. A column without any value counts as absent."""
-    words = [re.sub(r"\(.*\)|\[.*\]|[\W_]", "", heading.lower()) for heading in table.header or ()]
-    places = {}
+    words, places = heading_words(table), {}
     for role, patterns in spellings.items():
         for pattern in patterns:
             found = [

@@ -23,7 +23,7 @@ class Alignment(NamedTuple):
     before: Ints
     after: Ints
     share: Floats  # of the way from the sample before to that after
-    is_known: Bools  # or else under one step beyond the samples, where the object may or may not exist
+    is_known: Bools  # or else the truth cannot tell whether the object exists, as just beyond its samples
 
     @property
     def nearest(self) -> Ints:
@@ -56,18 +56,21 @@ def align(times: Floats, ids: Ints, scans: Floats, result_times: Floats, result_
     knots, numbers = _numbered(scans if len(scans) else times.min(keepdims=True), scan_step, hole, times)
     runs, wanted = _ranges(np.ceil(np.interp(starts, knots, numbers)), np.interp(ends, knots, numbers))
     at, first, last = np.interp(wanted, numbers, knots), first[runs], last[runs]
-    is_known = (times[first] - slack <= at) & (at <= times[last] + slack)
-
-    all_times = np.union1d(scans, at[is_known])
-    kept = np.flatnonzero(np.isin(at, all_times))
-    kept = kept[np.argsort(at[kept], kind="stable")]
-    at, first, last = at[kept], first[kept], last[kept]
     # Complex numbers sort by their real part and then the imaginary: here by object and then by time.
     after = np.searchsorted(ids + 1j * times, ids[first] + 1j * at, side="right").clip(first + 1, last)
     before = np.maximum(after - 1, first)
     share = (at - times[before]) / np.where(after > before, times[after] - times[before], np.inf)
-    frames = np.searchsorted(all_times, at)
-    return Alignment(all_times, frames, order[before], order[after], share, is_known[kept])
+
+    # Where a sample was due, and the truth has other objects but not this one, it may have been away.
+    is_due = np.minimum(at - times[before], times[after] - at) > margin[runs]
+    is_listed = np.diff(np.searchsorted(np.unique(times), [at - slack, at + slack]), axis=0)[0] > 0
+    is_known = (times[first] - slack <= at) & (at <= times[last] + slack) & ~(is_due & is_listed)
+
+    all_times = np.union1d(scans, at[is_known])
+    kept = np.flatnonzero(np.isin(at, all_times))
+    kept = kept[np.argsort(at[kept], kind="stable")]
+    frames = np.searchsorted(all_times, at[kept])
+    return Alignment(all_times, frames, order[before[kept]], order[after[kept]], share[kept], is_known[kept])
 
 
 def _usual_step(steps: Floats, steady_gap: float = STEADY_GAP) -> tuple[float, float]:

@@ -75,7 +75,7 @@ def test_holes_are_missed(kept):
 def test_empty_rows_are_scans():
     empty = pd.DataFrame({"time": [0, 0.5, 1]})
     assert counts(lines(SCANS[:11]), empty) == (0, 9, 0)
-    assert counts(lines(SCANS[:11]), pd.concat([empty[:2], lines([1.0])])) == (3, 6, 0)
+    assert counts(lines(SCANS[:11]), pd.concat([empty[:2], lines([1.0])]).assign(run=1)) == (3, 6, 0)
     assert counts(lines([]), lines(SCANS)) == (0, 0, 303)
     assert scored(lines(SCANS), [])["RMSE"] is None
 
@@ -83,6 +83,17 @@ def test_empty_rows_are_scans():
 def test_a_gap_in_the_truth_is_not_bridged_but_one_lost_sample_is():
     assert counts(lines(SCANS[np.r_[:10, 11:40, 60:101]]), lines(SCANS)) == (243, 0, 60)
     assert scored(lines(np.r_[SCANS, SCANS + 1e8]), lines(SCANS))["Frames"] == 202
+
+
+def test_truth_that_lacks_an_object_for_one_scan_scores_itself_fully():
+    truth = lines(SCANS).drop(index=100)
+    assert counts(truth, truth) == counts(truth, lines(SCANS)) == (302, 0, 0)
+
+
+@pytest.mark.parametrize("rows", ["", "0,,,\n1,,,\n"])
+def test_a_file_without_tracks(tmp_path, rows):
+    (tmp_path / "fused.csv").write_text("time,id,x,y\n" + rows)
+    assert counts(lines([0, 1]), tmp_path / "fused.csv", classes="all") == (0, 6, 0)
 
 
 def test_each_object_has_its_own_rate():

@@ -1,5 +1,7 @@
 """The columns of tracks by time."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -8,7 +10,7 @@ import pandas as pd
 
 from mot_assoc.arrays import Bools, Floats, Ints
 from mot_assoc.errors import InputError
-from mot_assoc.formats.columns import SPELLINGS, find_columns
+from mot_assoc.formats.columns import SPELLINGS, find_columns, heading_words
 from mot_assoc.formats.rows import Rows
 from mot_assoc.formats.table import UNKNOWN_CLASSES, Column, Table, class_name
 from mot_assoc.formats.times import holds_dates, read_times
@@ -16,9 +18,8 @@ from mot_assoc.formats.times import holds_dates, read_times
 AXES, GEODETIC, SIZES = ("x", "y", "z"), ("latitude", "longitude", "altitude"), ("length", "width", "height")
 NO_CLASS = "unknown"
 _EMPTY = ("", "nan", "NaN", "None", "<NA>")
-_TIME = {"time": (*SPELLINGS["time"], "datetime")}
 _SPELLINGS = {
-    **_TIME,
+    "time": (*SPELLINGS["time"], "datetime"),
     "id": (*SPELLINGS["id"], "mmsi|icao24"),
     "class": SPELLINGS["class"],
     **{axis: (f"(pos|position)?{axis}m?",) for axis in AXES},
@@ -97,16 +98,22 @@ class TimedRows:
 
 
 def goes_by_time(table: Table) -> bool:
-    return bool(find_columns(table, _TIME))
+    return _count_headings(table, _SPELLINGS, "time") > 0
 
 
 def is_in_the_world(table: Table) -> bool:
     """Whether rows by time hold points or 3D boxes, where others hold boxes in an image."""
     if not goes_by_time(table):
         return False
-    if find_columns(table, {name: SPELLINGS[name] for name in ("frame", "x2", "width")}):
-        return len(find_columns(table, {name: _SPELLINGS[name] for name in ("z", "length", "yaw")})) == 3
-    return bool(find_columns(table, {name: _SPELLINGS[name] for name in ("x", "latitude")}))
+    if _count_headings(table, SPELLINGS, "frame", "x2", "width"):
+        return _count_headings(table, _SPELLINGS, "z", "length", "yaw") == 3
+    return _count_headings(table, _SPELLINGS, "x", "latitude") > 0
+
+
+def _count_headings(table: Table, spellings: Mapping[str, tuple[str, ...]], *names: str) -> int:
+    """With or without values under them, since a tracker may have found nothing."""
+    words = heading_words(table)
+    return sum(any(re.fullmatch("|".join(spellings[name]), word) for word in words) for name in names)
 
 
 def timed_rows(table: Table) -> TimedRows:
@@ -117,9 +124,9 @@ def timed_rows(table: Table) -> TimedRows:
         raise InputError(f"{table.name} has no column headed time, but the truth goes by time")
     times = read_times(table, places["time"])
     is_filled = np.zeros(len(table), bool)
-    for place, column in enumerate(table.columns):
+    for place in places.values() if "id" in places else range(len(table.columns)):
         if place != places["time"] and not is_filled.all():
-            is_filled |= ~_is_empty(column)
+            is_filled |= ~_is_empty(table.columns[place])
     order = np.flatnonzero(is_filled)[np.argsort(times[is_filled], kind="stable")]
     filled = Rows(table.name, [each[order] for each in table.columns], locate=partial(_place, table, order))
     has_dates = holds_dates(table, places["time"])
