@@ -13,6 +13,7 @@ import typer
 
 from mot_assoc.cli.assign import assign_command
 from mot_assoc.cli.evaluate import eval_command
+from mot_assoc.cli.fuse_calibrate import calibrate_command
 from mot_assoc.cli.fuse_kitti import kitti_command
 from mot_assoc.cli.fuse_log import fuse_log_command
 from mot_assoc.cli.render import render_command
@@ -33,6 +34,7 @@ app.command("render")(render_command)
 app.command("assign")(assign_command)
 fuse = typer.Typer(no_args_is_help=True, help="Fuse several sensors into tracks in world coordinates.")
 fuse.command("log")(fuse_log_command)
+fuse.command("calibrate")(calibrate_command)
 fuse.command("kitti")(kitti_command)
 app.add_typer(fuse, name="fuse")
 

@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +20,18 @@ def fuse_log_command(
         from mot_assoc.pipeline.fuse_logs import fuse_logs
 
         fused = fuse_logs(rig, out, report)
+    rows = [
+        [
+            f"{sensor} {column}".strip(),
+            *(f"{each:.3g}" for each in (mean, spread, stated)),
+            f"{joined:.0%}",
+            f"{chance:.2f}",
+            f"{clutter:.1f}",
+        ]
+        for sensor, column, mean, spread, stated, joined, chance, clutter in fused.residuals.to_numpy()
+    ]
+    with redirect_stdout(sys.stderr):  # the tracks may be going there
+        print_table(["Residuals", "Mean", "Spread", "Stated", "Joined", "Pd", "Clutter"], rows)
     summary = f"Wrote {fused.tracks['id'].nunique()} track(s) from {fused.n_scans} scan(s) to {out}"
     for line in (*fused.notes, summary):
         print(printable(line), file=sys.stderr)

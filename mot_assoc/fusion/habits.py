@@ -118,6 +118,11 @@ def unexplained_rates(habits: Record, surplus: float) -> tuple[float, float]:
 
 
 @in_place_kernel
+def learned_rates(habits: Records) -> tuple[float, float]:
+    return float(habits[0].chances[0]), unexplained_rates(habits[0], 0.0)[1]
+
+
+@in_place_kernel
 def count_unexplained(habits: Record, count: float) -> None:
     habits.n_unexplained += count
     tally(habits.unexplained, count, 1.0, UNEXPLAINED_MEMORY / max(habits.chances[0], 0.01))

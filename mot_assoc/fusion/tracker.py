@@ -17,6 +17,7 @@ from mot_assoc.fusion.boxes import BoxSensor
 from mot_assoc.fusion.camera import CameraSensor
 from mot_assoc.fusion.earth import Earth
 from mot_assoc.fusion.geodetic import GeodeticSensor
+from mot_assoc.fusion.habits import learned_rates
 from mot_assoc.fusion.listing import report_indices
 from mot_assoc.fusion.motions import Motions, as_motion
 from mot_assoc.fusion.radar import RadarSensor
@@ -75,6 +76,15 @@ class FusionTracker:
     def earth(self) -> Earth | None:
         """Converts between the world and latitude, longitude and altitude, once there is an origin."""
         return self._rig.earth
+
+    @property
+    def rig(self) -> Rig:
+        return self._rig
+
+    def learned(self, sensor: str) -> tuple[float, float]:
+        """The sensor's detection probability, and its false measurements in each scan, as they stand."""
+        habits = self._timeline.states[-1].habits[choose("the sensor", sensor, self._numbers)]
+        return learned_rates(habits)
 
     def reset(self) -> None:
         """Forget all tracks. Ids start at 1 again."""

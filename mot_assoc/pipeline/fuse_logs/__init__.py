@@ -13,6 +13,7 @@ from mot_assoc.fusion import FusionTracks
 from mot_assoc.lifecycle.report import NO_AREA, NOT_FINITE, REASONS
 from mot_assoc.pipeline.fuse_logs.diagnosis import diagnose
 from mot_assoc.pipeline.fuse_logs.recording import read_recording
+from mot_assoc.pipeline.fuse_logs.residuals import Residuals
 from mot_assoc.pipeline.fuse_logs.table import tracks_table, write_tracks
 
 
@@ -21,6 +22,7 @@ class FusedLogs:
     tracks: pd.DataFrame  # a row for each track at each time
     n_scans: int
     notes: list[str]  # what was left unused, and what seems wrong
+    residuals: pd.DataFrame  # a row for each column of each sensor: how it fits the tracks
 
 
 def fuse_logs(
@@ -31,11 +33,13 @@ def fuse_logs(
     refuse_to_overwrite(recording.files, [Path(out)])
     rig, logs, scans = recording.rig, recording.logs, recording.scans()
     skipped, joined = Counter[tuple[str, str]](), Counter[str]()
+    residuals = Residuals(recording, len(scans))
 
     def online() -> Iterator[FusionTracks]:
         for index, scan in enumerate(scans):
             tracks, name = recording.feed(rig.tracker, scan), scan.sensor
             joined[name] += int((tracks.detection_ids > 0).sum())
+            residuals.note(index, scan, tracks)
             reasons = tracks.detection_reasons
             skipped.update((name, why) for why in reasons[np.isin(reasons, REASONS[[NOT_FINITE, NO_AREA]])])
             if index + 1 == len(scans) or scans[index + 1].time > scan.time:
@@ -52,4 +56,5 @@ def fuse_logs(
         for name, log in logs.items()
         if log.unused
     ]
-    return FusedLogs(table, len(scans), notes)
+    statistics, advice = residuals.report(rig.tracker, joined)
+    return FusedLogs(table, len(scans), notes + advice, statistics)

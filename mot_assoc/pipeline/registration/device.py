@@ -1,0 +1,180 @@
+"""A sensor with corrections, and what it should have measured, for all of a log's times at once."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from mot_assoc.arrays import Bools, Floats
+from mot_assoc.formats.pose_logs import PoseLog
+from mot_assoc.fusion import FusionTracker, Sensor
+from mot_assoc.fusion.filtering import as_bodies, expect
+from mot_assoc.fusion.points import STATE
+from mot_assoc.fusion.rig import Rig
+from mot_assoc.fusion.sensors import Bodies
+from mot_assoc.motion.models import Estimates
+from mot_assoc.pipeline.registration.sightings import Sightings
+
+# Shifts along the platform's axes, turns about them, and seconds added to the log's times.
+OFFSETS = ("x", "y", "z", "roll", "pitch", "yaw", "clock_offset")
+SHIFTS, TILTS, TURNS, YAW, CLOCK = slice(0, 3), slice(3, 5), slice(3, 6), 5, 6
+_STEPS = (1e-3, 1e-3, 1e-3, 1e-5, 1e-5, 1e-5, 0.02)  # that of the clock spans the jitter of a pose log
+_VELOCITY_SPAN = 0.01
+
+
+def per_offset(shift: float, turn: float, seconds: float) -> Floats:
+    return np.repeat([shift, turn, seconds], (3, 3, 1))
+
+
+class Linearised(NamedTuple):
+    residuals: Floats  # measured less expected
+    jacobians: Floats  # by the position and velocity in the world
+    noises: Floats
+
+
+@dataclass(frozen=True)
+class Device:
+    stated: Sensor
+    rig: Rig
+    poses: PoseLog | None
+    offsets: Floats = field(default_factory=lambda: np.zeros(len(OFFSETS)))
+    noise_factors: Floats = field(default_factory=lambda: np.ones(1))
+
+    @cached_property
+    def sensor(self) -> Sensor:
+        mounting = self.stated.mounting.copy()
+        mounting[:3, 3] += self.offsets[SHIFTS]
+        for axis, angle in enumerate(self.offsets[TURNS]):
+            plane, cosine, sine = [(axis + 1) % 3, (axis + 2) % 3], math.cos(angle), math.sin(angle)
+            mounting[plane, :3] = ((cosine, -sine), (sine, cosine)) @ mounting[plane, :3]
+        changes = {"mounting": mounting} if self.offsets[:CLOCK].any() else {}
+        return replace(self.stated, noise_std=self.noise_factors * self.stated.noise_std, **changes)
+
+    @cached_property
+    def model(self) -> Sensor:
+        return replace(self.rig, sensors=(self.sensor,)).models[0]
+
+    @property
+    def is_mounted(self) -> bool:
+        return self.stated.is_mounted
+
+    @property
+    def possible(self) -> Bools:
+        """The offsets that it has: one that sees no height has no tilt."""
+        flat = np.isin(OFFSETS[:CLOCK], ("x", "y", "yaw"))
+        return np.append((flat | (self.model.dimensions == 3)) & self.is_mounted, True)
+
+    def moved(self, change: Floats) -> Self:
+        return replace(self, offsets=self.offsets + change)
+
+    def noisier(self, factors: Floats | float) -> Self:
+        return replace(self, noise_factors=self.noise_factors * factors)
+
+    def converted(self, seen: Sightings) -> tuple[Floats, Floats]:
+        """The measurements as they are filtered, and their covariances."""
+        noises = seen.covariances if seen.covariances.size else self.sensor.noise(seen.values)
+        pose = self.sensor.mounting.copy()
+        # Of a level platform's pose, only the height can matter to rows in the sensor's own frame.
+        heights = self._platform(seen.times + self.offsets[CLOCK])[0][:, 2].round(2)
+        pose[2, 3] += heights[0]
+        values, covariances = self.model.convert(seen.values, noises, pose)
+        if values is not seen.values:
+            for height in np.unique(heights[heights != heights[0]]):
+                rows, pose[2, 3] = heights == height, self.sensor.mounting[2, 3] + height
+                values[rows], covariances[rows] = self.model.convert(seen.values[rows], noises[rows], pose)
+        return values, covariances
+
+    def columns(self, seen: Sightings) -> Sequence[str]:
+        """The names of the converted columns."""
+        if self.converted(seen)[0] is seen.values:
+            return self.model.columns
+        return [name for name in STATE if name in self.model.columns] or STATE
+
+    def bodies(self, seen: Sightings) -> tuple[Bodies, Floats]:
+        """The tracks as the sensor meets them, and the rotations from the platform to the world."""
+        dims, times = self.rig.dims, seen.times + self.offsets[CLOCK]
+        origins, yaws, turns = self._platform(times)
+        ahead, behind = (self._place(times + span) for span in (_VELOCITY_SPAN, -_VELOCITY_SPAN))
+        velocities = (ahead - behind) / (2 * _VELOCITY_SPAN) * (not self.model.is_over_ground)
+        own = np.stack([origins, velocities], axis=1)[:, :, :dims]
+        turns = turns[:, :dims, :dims]
+        local = ((seen.states.reshape(-1, 2, dims) - own) @ turns).reshape(-1, 2 * dims)
+        shapes = seen.shapes - np.outer(yaws, (0, 0, 0, 1))
+        estimates = Estimates(local, np.empty(0), np.empty(0))
+        return as_bodies(self.rig, estimates, shapes, self.sensor.mounting, np.zeros(3)), turns
+
+    def linearise(self, seen: Sightings) -> Linearised:
+        (bodies, turns), (values, noises) = self.bodies(seen), self.converted(seen)
+        expected, dims = expect(self.model, bodies), self.rig.dims
+        count, width = expected.measurements.shape
+        jacobians = np.zeros((count, width, 2 * dims))
+        jacobians[:, :, : expected.jacobians.shape[2]] = expected.jacobians
+        jacobians = (jacobians.reshape(count, 2 * width, dims) @ turns.mT).reshape(jacobians.shape)
+        noises = noises[:, :width, :width] + (expected.noises if len(expected.noises) else 0.0)
+        return Linearised(self._wrapped(values[:, :width] - expected.measurements), jacobians, noises)
+
+    def residuals(self, seen: Sightings) -> Floats:
+        expected = self.model.measure(self.bodies(seen)[0])
+        return self._wrapped(self.converted(seen)[0][:, : expected.shape[1]] - expected)
+
+    def slopes(self, seen: Sightings, residuals: Floats, free: Bools) -> Floats:
+        """How much of each residual a unit of each free offset takes away."""
+        slopes = np.empty((*residuals.shape, free.sum()))
+        for column, change in enumerate(np.diag(_STEPS)[free]):
+            later = seen._replace(states=coasted(seen.states, change[CLOCK]))
+            slopes[..., column] = (
+                self._wrapped(residuals - self.moved(change).residuals(later)) / change.sum()
+            )
+        return slopes
+
+    def _platform(self, times: Floats) -> tuple[Floats, Floats, Floats]:
+        poses = np.zeros((4, len(times)))
+        if self.poses and self.is_mounted:
+            # Beyond its ends the path goes straight on, as a sudden stop would pass for a clue to the clock.
+            inside = np.clip(times, *self.poses.times[[0, -1]])
+            for axis, column in enumerate(self.poses.poses.T):
+                edge, mirrored = np.interp([inside, 2 * inside - times], self.poses.times, column)
+                poses[axis] = 2 * edge - mirrored
+        turns = np.tile(np.eye(3), (len(times), 1, 1))
+        turns[:, 0, 0] = turns[:, 1, 1] = np.cos(poses[3])
+        turns[:, 1, 0] = np.sin(poses[3])
+        turns[:, 0, 1] = -turns[:, 1, 0]
+        return poses[:3].T, poses[3], turns
+
+    def _place(self, times: Floats) -> Floats:
+        origins, _, turns = self._platform(times)
+        return np.asarray(origins + turns @ self.sensor.mounting[:3, 3])
+
+    def _wrapped(self, differences: Floats) -> Floats:
+        for column in self.model.angles:
+            differences[:, column] = (differences[:, column] + math.pi) % (2 * math.pi) - math.pi
+        return differences
+
+
+def devices_of(tracker: FusionTracker, poses: PoseLog | None) -> dict[str, Device]:
+    return {name: Device(sensor, tracker.rig, poses) for name, sensor in tracker.sensors.items()}
+
+
+def usual_reference(devices: Mapping[str, Device]) -> str:
+    """One that needs no mounting, or else the first that measures positions."""
+
+    def rank(name: str) -> tuple[bool, ...]:
+        sensor = devices[name].stated
+        return devices[name].is_mounted, not sensor.starts_tracks, "x" not in sensor.columns
+
+    return min(devices, key=rank)
+
+
+def coasted(states: Floats, seconds: Floats | float) -> Floats:
+    positions, velocities = np.hsplit(states, 2)
+    return np.hstack([positions + np.reshape(seconds, (-1, 1)) * velocities, velocities])
+
+
+def resolution(line: Linearised) -> float:
+    """The usual noise of a measurement as a length, along the direction that it measures best."""
+    by_position = line.jacobians[:, :, : line.jacobians.shape[2] // 2]
+    precisions = np.square(by_position).sum(axis=2) / np.diagonal(line.noises, axis1=1, axis2=2)
+    return float(np.nanmedian(precisions.max(axis=1)) ** -0.5)
