@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mot_assoc.arrays import Bools, Floats, Ints
-from mot_assoc.assignment.problem import Problem
-from mot_assoc.assignment.sparse import solve_sparse
 from mot_assoc.association.search import overlapping_boxes
 from mot_assoc.lifecycle.votes import NO_CLASS
+from mot_assoc.motion.paths import chain
 from mot_assoc.tracking.presence import USUAL_BIRTH_RATE
 
 LONGEST_GAP_SECONDS = 5.0
@@ -57,13 +56,7 @@ def link_pieces(model: SimpleNamespace, pieces: Pieces, agility: Floats, birth_r
     is_known = (groups[end] != NO_CLASS) & (groups[lasts[after]] != NO_CLASS)
     costs[is_known & (groups[end] != groups[lasts[after]]) & ~is_same] = 1.0
 
-    starts, prices = np.searchsorted(before, np.arange(len(firsts) + 1)), np.zeros(len(firsts))
-    chosen = solve_sparse(Problem(starts, after, costs, prices, prices))
-    root = np.arange(len(firsts))
-    root[after[chosen[chosen >= 0]]] = np.flatnonzero(chosen >= 0)
-    while not np.array_equal(root, further := root[root]):
-        root = further
-    return np.asarray(root[np.cumsum(is_first) - 1])
+    return np.asarray(chain(len(firsts), before, after, costs)[np.cumsum(is_first) - 1])
 
 
 def _candidates(

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from mot_assoc.arrays import Bools, Floats, Ints
-from mot_assoc.compiling.kernel import kernel
+from mot_assoc.motion.paths import changes, fill_gaps, two_sided_sum
 from mot_assoc.motion.smoothing import smooth_axis
 from mot_assoc.tracking.filtering import EDGE_NOISE, EDGE_WANDER, WANDER
 from mot_assoc.tracking.linking import Pieces, link_pieces
@@ -31,7 +31,7 @@ def with_hindsight(recording: Recording, settings: Settings) -> Floats:
         rows, paths = hindsight.credible_paths(rows, hindsight.relink(rows))
     if len(rows) == 0:
         return np.empty((0, N_COLUMNS + 1))
-    return _numbered_by_arrival(hindsight.complete(rows, _changes(paths)))
+    return _numbered_by_arrival(hindsight.complete(rows, changes(paths)))
 
 
 class _Hindsight:
@@ -55,7 +55,9 @@ class _Hindsight:
         rows = np.flatnonzero(self.tracks >= 0)
         rows = rows[np.argsort(self.tracks[rows], kind="stable")]
         kept_share = math.exp(-self.least_gap * self.period / self.model.hindsight_seconds)
-        evidence = _two_sided_mean(_changes(self.tracks[rows]), self.sightings["evidence"][rows], kept_share)
+        kept = np.where(changes(self.tracks[rows]), 0.0, kept_share)
+        weights = two_sided_sum(kept, np.ones(len(rows)))
+        evidence = two_sided_sum(kept, self.sightings["evidence"][rows]) / weights
         is_credible = (evidence > self.model.hindsight_least_odds) & (self.sightings["is_weak"][rows] == 0)
         was_reported = self.tracks[rows] >= len(self.tracks)
         return np.asarray(rows[is_credible | was_reported & (evidence > self.model.hindsight_least_reported)])
@@ -64,7 +66,7 @@ class _Hindsight:
         """The path of each row."""
         frames, tracks = self.recording.frames[rows], self.tracks[rows]
         longest = max(CUT_SECONDS / self.period, 1.5 * self.least_gap)
-        is_first = _changes(tracks) | (np.diff(frames, prepend=0) > longest)
+        is_first = changes(tracks) | (np.diff(frames, prepend=0) > longest)
         times = (frames - frames.min()) * self.period
         states, velocities = self._smooth(rows, is_first, times, np.ones(len(rows), bool))
         pieces = Pieces(is_first, times, states, velocities, tracks, self.sightings["group"][rows])
@@ -80,7 +82,7 @@ class _Hindsight:
 
     def complete(self, rows: Ints, starts_path: Bools) -> Floats:
         """A smoothed result row for every frame of every path, and the boxes predicted after its end."""
-        is_first, frames, source, is_seen = _fill_gaps(starts_path, self.recording.frames[rows], self.stride)
+        is_first, frames, source, is_seen = fill_gaps(starts_path, self.recording.frames[rows], self.stride)
         rows, times = rows[source], (frames - frames.min()) * self.period
         states, _ = self._smooth(rows, is_first, times, is_seen)
         corners = states[:, :2] + self._pan(frames) - states[:, 2:] / 2
@@ -147,34 +149,6 @@ class _Hindsight:
             )
         values[:, 2:] = np.maximum(values[:, 2:], 0.1 * states[:, 2:])
         return values, velocities
-
-
-@kernel
-def _two_sided_mean(is_first: Bools, values: Floats, kept_share: float) -> Floats:
-    sums, weights = np.empty(len(values), np.float64), np.empty(len(values), np.float64)
-    total = weight = 0.0
-    for row in range(len(values)):
-        kept = 0.0 if is_first[row] else kept_share
-        sums[row] = total = kept * total + values[row]
-        weights[row] = weight = kept * weight + 1.0
-    total = weight = 0.0
-    for row in range(len(values) - 1, -1, -1):
-        sums[row] = (sums[row] + total) / (weights[row] + weight)
-        kept = 0.0 if is_first[row] else kept_share
-        total, weight = kept * (total + values[row]), kept * (weight + 1.0)
-    return sums
-
-
-def _changes(labels: Ints) -> Bools:
-    return np.asarray(np.diff(labels, prepend=-1) != 0)
-
-
-def _fill_gaps(is_first: Bools, frames: Ints, stride: int) -> tuple[Bools, Ints, Ints, Bools]:
-    """A row for every step of every path: its start flag, frame, latest given row, and if it is that row."""
-    spans = np.where(np.roll(is_first, -1), 1, (np.roll(frames, -1) - frames) // stride)
-    source = np.repeat(np.arange(len(frames)), spans)
-    since = np.arange(len(source)) - (np.cumsum(spans) - spans)[source]
-    return is_first[source] & (since == 0), frames[source] + stride * since, source, since == 0
 
 
 def _numbered_by_arrival(rows: Floats) -> Floats:
