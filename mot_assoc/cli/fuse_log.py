@@ -14,12 +14,13 @@ from mot_assoc.cli.output import figure, print_table, printable, progress
 def fuse_log_command(
     rig: Annotated[Path, typer.Argument(metavar="RIG.toml", help="The sensors and their CSV logs.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file of tracks to write.")],
+    offline: Annotated[bool, typer.Option("--offline", help="Use hindsight: smooth, and fill gaps.")] = False,
 ) -> None:
     """Fuse the CSV logs of a rig's sensors."""
     with progress("Fusing") as report:
         from mot_assoc.pipeline.fuse_logs import fuse_logs
 
-        fused = fuse_logs(rig, out, report)
+        fused = fuse_logs(rig, out, report, offline=offline)
     rows = [
         [
             f"{sensor} {column}".strip(),

@@ -43,7 +43,7 @@ def _update_all(
     rig: Rig, estimates: Estimates, expected: Expectation, residuals: Floats, noises: Floats
 ) -> None:
     rows = np.arange(len(residuals))
-    rig.motion.update(estimates, rows, residuals, *_model_at(expected, rows, noises))
+    rig.motion.update(estimates, rows, residuals, *model_at(expected, rows, noises))
 
 
 def weighted_update(
@@ -65,7 +65,7 @@ def weighted_update(
         pairs.residuals.take(used, axis=0),
         shares[used],
     )
-    jacobians, noises = _model_at(expected, rows, scan.noises.take(cols, axis=0))
+    jacobians, noises = model_at(expected, rows, scan.noises.take(cols, axis=0))
     if rig.models[scan.sensor].iterations:
         young = np.flatnonzero(tracks["life"]["hits"][rows] < YOUNG_HITS)
         if len(young):
@@ -113,7 +113,7 @@ def _intersect(
     return np.asarray(noises / (1.0 - weights[rows, None, None]))
 
 
-def _model_at(expected: Expectation, rows: Ints, noises: Floats) -> tuple[Floats, Floats]:
+def model_at(expected: Expectation, rows: Ints, noises: Floats) -> tuple[Floats, Floats]:
     """The Jacobians of these tracks, and the noises with that of the measurement model."""
     if len(expected.noises):
         observed = expected.measurements.shape[1]
@@ -121,7 +121,7 @@ def _model_at(expected: Expectation, rows: Ints, noises: Floats) -> tuple[Floats
     return expected.jacobians.take(rows, axis=0, mode="clip"), noises
 
 
-def _residuals(sensor: Sensor, measurements: Floats, expected: Expectation) -> Floats:
+def innovations(sensor: Sensor, measurements: Floats, expected: Expectation) -> Floats:
     residuals = measurements[:, : expected.measurements.shape[1]] - expected.measurements
     for column in sensor.angles:
         residuals[:, column] = (residuals[:, column] + math.pi) % (2 * math.pi) - math.pi
@@ -137,7 +137,7 @@ def _relinearised(
         expected = expect(sensor, as_bodies(rig, guess, shapes, scan.pose, velocity))
         # y = z - h(guess) + H (guess - prior)
         shift = expected.jacobians @ (guess.means - prior.means)[:, : expected.jacobians.shape[2], None]
-        residuals = _residuals(sensor, scan.measurements[cols], expected) + shift[:, :, 0]
+        residuals = innovations(sensor, scan.measurements[cols], expected) + shift[:, :, 0]
         if remaining:
             guess = Estimates(*(each.copy() for each in prior))
             _update_all(rig, guess, expected, residuals, scan.noises[cols])
@@ -164,7 +164,7 @@ def start_tracks(
     )
 
     expected = expect(sensor, as_bodies(rig, estimates, np.full((len(cols), 4), np.nan), scan.pose, velocity))
-    residuals = _residuals(sensor, measurements, expected)
+    residuals = innovations(sensor, measurements, expected)
     _update_all(rig, estimates, expected, residuals, scan.noises[cols])
     placed = np.isfinite(estimates.means).all(axis=1)
     return cols[placed], Estimates(*(each[placed] for each in estimates))

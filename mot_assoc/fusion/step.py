@@ -31,7 +31,7 @@ def step(rig: Rig, state: State, scan: Scan, last_id: int) -> tuple[State, int]:
     habits, intervals = _extended(state.habits[scan.sensor]), state.intervals.copy()
     velocity = np.empty(3)
     if _follow(habits, scan.time, scan.pose, scan.velocity, velocity):
-        scan = _without_rates(sensor, scan)
+        scan = without_rates(sensor, scan)
     if sensor.is_over_ground:
         velocity = _AT_REST
     bodies = as_bodies(rig, estimates, shapes_of(tracks), scan.pose, velocity)
@@ -43,7 +43,7 @@ def step(rig: Rig, state: State, scan: Scan, last_id: int) -> tuple[State, int]:
     now = Moment(scan.time, dt, float(scan.sensor), float(scan.first_serial), float(last_id))
     open_books(rig.rules, habits, tracks, views, intervals, places, in_view, scan.measurements, now)
 
-    pairs = _gate(rig, habits, tracks, estimates, bodies, expected, scan)
+    pairs = gate_scan(rig, habits, tracks, estimates, bodies, expected, scan)
     is_joint, method = ASSOCIATIONS[settings.association], METHODS[settings.solver]
     taken, novelty, outcomes, shares = associate(
         habits, tracks, pairs[:4], scan.measurements, scan.scores, is_joint, method
@@ -120,14 +120,14 @@ def _note_interval(habits: Records, intervals: Floats, sensor: int) -> None:
     intervals[sensor] = usual_interval(habits[0])
 
 
-def _without_rates(sensor: Sensor, scan: Scan) -> Scan:
+def without_rates(sensor: Sensor, scan: Scan) -> Scan:
     """One pose does not show how fast a sensor moves, so its first range rates say next to nothing."""
     variances = np.zeros(len(sensor.noise_std))
     variances[list(sensor.rates)] = UNKNOWN_SPEED_STD**2
     return scan._replace(noises=scan.noises + np.diag(variances))
 
 
-def _gate(
+def gate_scan(
     rig: Rig,
     habits: Records,
     tracks: Records,

@@ -14,6 +14,7 @@ import numpy as np
 
 from mot_assoc.arrays import Records
 from mot_assoc.errors import InputError
+from mot_assoc.fusion.hindsight.history import History
 from mot_assoc.fusion.records import Scan, State
 from mot_assoc.fusion.rig import Rig
 from mot_assoc.fusion.step import step
@@ -36,6 +37,7 @@ class Timeline:
     earlier_step: float = 0.0  # that, before the latest scan
     n_at_once: int = 0  # scans with the latest timestamp
     refused_time: float = math.nan
+    history: History | None = None  # takes the scans that no late one can change any more
 
     def is_too_late(self, rig: Rig, time: float) -> bool:
         oldest = self.states[-1].time - rig.settings.max_delay_seconds - TIME_TOLERANCE
@@ -91,6 +93,8 @@ class Timeline:
         self.scans.insert(place, scan)
         self.states[place:], self.last_id = states, last_id
         while len(self.scans) > MOST_SCANS or self.is_too_late(rig, self.scans[0].time):
+            if self.history:
+                self.history.add(self.scans[0], self.states[1])
             del self.scans[0], self.states[0]
         return present
 

@@ -18,6 +18,8 @@ from mot_assoc.fusion.camera import CameraSensor
 from mot_assoc.fusion.earth import Earth
 from mot_assoc.fusion.geodetic import GeodeticSensor
 from mot_assoc.fusion.habits import learned_rates
+from mot_assoc.fusion.hindsight import with_hindsight
+from mot_assoc.fusion.hindsight.history import History
 from mot_assoc.fusion.listing import report_indices
 from mot_assoc.fusion.motions import Motions, as_motion
 from mot_assoc.fusion.radar import RadarSensor
@@ -156,6 +158,19 @@ class FusionTracker:
     def predict(self, timestamp: Any) -> FusionTracks:
         """The tracks at any time from `max_delay_seconds` ago onwards. It changes nothing."""
         return self._report(self._predicted(as_seconds(timestamp, False)), _NOTHING, _NOTHING)
+
+    def record(self) -> Self:
+        """Keep every scan for `hindsight`, until `reset`. Memory grows with them, and `save` omits them."""
+        self._timeline.history = self._timeline.history or History(self._rig)
+        return self
+
+    def hindsight(self) -> list[FusionTracks]:
+        """The tracks at each recorded time, judged from all scans, and with new ids. It changes nothing."""
+        timeline = self._timeline
+        if timeline.history is None:
+            raise InputError("hindsight needs the scans: call record() before the first update")
+        history = timeline.history.continued(self._rig, timeline.scans, timeline.states[1:])
+        return with_hindsight(history, self._names)
 
     def warmup(self) -> Self:
         """Compile, or load, all code now, so that no live scan waits for it. It changes nothing."""

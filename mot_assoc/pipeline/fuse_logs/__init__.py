@@ -26,9 +26,16 @@ class FusedLogs:
 
 
 def fuse_logs(
-    rig_path: PathLike, out: PathLike, progress: Callable[[int, int], None] | None = None
+    rig_path: PathLike,
+    out: PathLike,
+    progress: Callable[[int, int], None] | None = None,
+    *,
+    offline: bool = False,
 ) -> FusedLogs:
-    """Track the logs that a rig file names, and write the tracks as CSV. No input is overwritten."""
+    """Track the logs that a rig file names, and write the tracks as CSV. No input is overwritten.
+
+    `offline` uses hindsight: the tracks at each time are judged from the later scans too.
+    """
     recording = read_recording(rig_path)
     refuse_to_overwrite(recording.files, [Path(out)])
     rig, logs, scans = recording.rig, recording.logs, recording.scans()
@@ -47,7 +54,13 @@ def fuse_logs(
             if progress:
                 progress(index + 1, len(scans))
 
-    table = tracks_table(online(), recording)
+    def with_hindsight() -> list[FusionTracks]:
+        rig.tracker.record()
+        for _ in online():
+            pass
+        return rig.tracker.hindsight()
+
+    table = tracks_table(with_hindsight() if offline else online(), recording)
     notes = diagnose(rig, logs, joined, table)
     write_tracks(out, table, recording)
     notes += [f"{name}: skipped {count} row(s): {why}" for (name, why), count in skipped.items()]

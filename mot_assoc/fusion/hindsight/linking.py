@@ -1,0 +1,69 @@
+"""Which paths are pieces of one, judged by the states on both sides of each gap."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mot_assoc.arrays import Floats, Ints
+from mot_assoc.association.search import overlapping_boxes
+from mot_assoc.fusion.gating import chi_square_gate
+from mot_assoc.fusion.hindsight.paths import Paths
+from mot_assoc.lifecycle.votes import NO_CLASS
+from mot_assoc.motion.paths import chain
+
+LONGEST_GAP, LONGEST_GAP_SECONDS, LONGEST_OVERLAP = 30.0, 5.0, 5.0  # the first and last in intervals
+GATE = 0.999
+
+
+def linked(paths: Paths, groups: Ints) -> Paths:
+    """`groups` has each path's group of classes."""
+    firsts, lasts, dims = paths.firsts, paths.lasts, paths.densities.shape[1]
+    densities = paths.averages(paths.densities) + np.median(paths.densities, axis=0)
+    densities[:, :2] = densities[:, :2].max(axis=1, keepdims=True)
+    gate = chi_square_gate(GATE, 2 * dims)
+    before, after = _candidates(paths, densities, gate)
+    end, start = lasts[before], firsts[after]
+    means, spreads = _coasted(paths, end, densities[before], paths.times[start] - paths.times[end])
+    offsets, spreads = paths.means[start] - means, spreads + paths.covariances[start]
+    squared = (offsets * np.linalg.solve(spreads, offsets[..., None])[..., 0]).sum(axis=1)
+    # Against a new object, which might have any of the states that the scene has held.
+    scene = np.diag(paths.means.var(axis=0))
+    gain = np.linalg.slogdet(spreads + scene)[1] - np.linalg.slogdet(spreads)[1]
+    costs = 0.5 * (squared - gain)
+    differ = (groups[before] != groups[after]) & (groups[before] != NO_CLASS) & (groups[after] != NO_CLASS)
+    costs[differ | ~(squared < gate)] = 1.0
+
+    labels = chain(len(firsts), before, after, costs)[paths.numbers]
+    # Where two pieces overlap, a row with a measurement goes first.
+    order = np.lexsort((paths.cols < 0, paths.scans, labels))
+    is_new = (np.diff(labels[order], prepend=-1) != 0) | (np.diff(paths.scans[order], prepend=-1) != 0)
+    return replace(paths, labels=labels)[order[is_new]]
+
+
+def _coasted(paths: Paths, rows: Ints, densities: Floats, seconds: Floats) -> tuple[Floats, Floats]:
+    """x = F x and P = F P F' + Q, forwards or backwards."""
+    dims, dt = densities.shape[1], seconds[:, None, None]
+    moves = np.eye(2 * dims) + dt * np.eye(2 * dims, k=dims)
+    weights = np.abs(dt) * np.block([[dt * dt / 3, dt / 2], [dt / 2, np.ones_like(dt)]])
+    noises = np.kron(weights, np.eye(dims)) * np.tile(densities, 2)[:, None]
+    return (moves @ paths.means[rows, :, None])[..., 0], moves @ paths.covariances[rows] @ moves.mT + noises
+
+
+def _candidates(paths: Paths, densities: Floats, gate: float) -> tuple[Ints, Ints]:
+    """Pairs of a path and a later one that starts near where the first was heading."""
+    firsts, lasts, times, dims = paths.firsts, paths.lasts, paths.times, densities.shape[1]
+    intervals, bounds = paths.intervals(), []
+    for seconds in (-LONGEST_OVERLAP * intervals, np.maximum(LONGEST_GAP * intervals, LONGEST_GAP_SECONDS)):
+        means, spreads = _coasted(paths, lasts, densities, seconds)
+        bounds += _box(means[:, :dims], spreads, gate, times[lasts] + seconds)
+    windows = np.hstack([np.min(bounds, axis=0), np.max(bounds, axis=0)])
+    targets = _box(paths.means[firsts, :dims], paths.covariances[firsts], gate, times[firsts])
+    starts, after = overlapping_boxes(windows, np.hstack(targets))
+    before = np.repeat(np.arange(len(firsts)), np.diff(starts))
+    is_later = (times[firsts[after]] > times[firsts[before]]) & (times[lasts[after]] > times[lasts[before]])
+    return before[is_later], after[is_later]
+
+
+def _box(centres: Floats, covariances: Floats, gate: float, times: Floats) -> list[Floats]:
+    reach = np.sqrt(gate * covariances.diagonal(0, 1, 2)[:, : centres.shape[1]])
+    return [np.column_stack([corner, times]) for corner in (centres - reach, centres + reach)]
