@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pandas as pd
+import pymap3d
 import pytest
 
 from mot_assoc import evaluate
@@ -145,3 +146,45 @@ def test_it_says_when_most_measurements_join_no_track(fuse):
     tracks, messages = fuse("time,x,y\n" + "".join(rows), RIG.replace("min_hits = 1", ""))
     assert tracks["id"].nunique() == 1
     assert "of 300 measurements joined a track. Likely causes" in messages
+
+
+def sensor(kind, noise, more=""):
+    return RIG.replace('"point"', f'"{kind}"').replace("[0.1, 0.1]", str(noise)) + more
+
+
+def test_a_radars_log_goes_by_its_headings(fuse):
+    rig = sensor("radar", [0.1, 0.01, 0.01])
+    tracks, _ = fuse("time,range,bearing,Elevation\n0,13,0,0.3947911\n", rig)
+    assert tracks[["x", "y", "z"]].to_numpy() == pytest.approx(np.array([[12, 0, 5]]), abs=1e-4)
+    assert "needs `columns`" in fuse("time,elevation,bearing,range\n0,0.4,0,13\n", rig)[1]
+    assert "line 2: elevation must be in radians" in fuse("time,range,bearing,elevation\n0,13,0,23\n", rig)[1]
+
+
+def test_dates_and_degrees_in_and_out(fuse):
+    log = "Seen,Lat,Lon\n2024-05-31T14:00:00+02:00,10,179.9999\n2024-05-31 12:00:01.5Z,10,-179.9999\n"
+    tracks, _ = fuse(log, sensor("geodetic", [1, 1], 'headings = {time = "seen"}'))
+    assert tracks["time"].tolist() == ["2024-05-31T12:00:00.000000Z", "2024-05-31T12:00:01.500000Z"]
+    assert tracks["id"].tolist() == [1, 1]
+    assert tracks["longitude"].to_numpy() == pytest.approx([179.9999, -179.9999], abs=1e-6)
+
+
+def test_poses_in_degrees_place_the_world(fuse):
+    poses = "time,lat,lon,yaw\n0,60,10,0\n1,60,14,0\n"
+    tracks, _ = fuse("time,x,y\n1,0,1000\n", 'poses = "poses.csv"\n' + RIG, poses=poses)
+    expected = pymap3d.enu2geodetic(0, 1000, 0, 60, 14, 0)[:2]
+    assert tracks[["latitude", "longitude"]].to_numpy()[0] == pytest.approx(expected, abs=1e-5)
+
+
+def test_the_output_is_a_log_of_tracks(fuse, tmp_path):
+    first, _ = fuse("time,x,y\n0,1,2\n0.1,1.1,2\n0.2,1.2,2\n")
+    rig = RIG.replace("point", "tracks").replace("noise_std = [0.1, 0.1]", "clock_offset = 5")
+    again, _ = fuse((tmp_path / "out.csv").read_text(), rig)
+    assert again["time"].tolist() == [5, 5.1, 5.2]
+    assert again[["x", "x_std"]].to_numpy() == pytest.approx(first[["x", "x_std"]].to_numpy(), abs=0.01)
+
+
+def test_a_motion_model_for_each_class(fuse):
+    rig = RIG + "[motion.Cone]\nvelocity_drift = 0\ninitial_speed_std = 0\n"
+    tracks, _ = fuse("time,x,y,class\n0,1,2,cone\n0,50,2,car\n0.1,1.2,2,cone\n0.1,50.2,2,car\n", rig)
+    assert (tracks["vx"] > 1).tolist() == [False, False, False, True]
+    assert tracks["x"][2] == pytest.approx(1.1)
