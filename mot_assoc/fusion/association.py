@@ -107,7 +107,7 @@ def associate(
 
 @in_place_kernel
 def _is_first_pair(track: Record, score: float) -> bool:
-    return bool(track.life.hits == 1 and track.life.id == NO_ID and math.isnan(score))
+    return bool(track.life.hits == 1 and track.life.id == NO_ID and math.isnan(score) and not track.is_glance)
 
 
 @in_place_kernel

@@ -64,10 +64,12 @@ def open_books(
             habits[0].period > 0.0 or track.life.last_seen < now.time or not track.sensors >> sensor & 1
         )
         if in_view[index]:
-            others, track.last_in_view = track.sensors & ~(1 << sensor), now.time
+            others = track.sensors & ~(1 << sensor)
             track.chance = presence.detection_chance(
                 habits[0], track, views[index, sensor], places[index], others, intervals
             )
+        in_view[index] &= not track.is_glance
+        track.last_in_view = now.time if in_view[index] else track.last_in_view
 
 
 @kernel
@@ -91,8 +93,7 @@ def close_books(
 ) -> int:
     """Finish the scan in place, and return the last id given.
 
-    The last tracks are still blank: a copy of each that is ambiguous, and one for each measurement in
-    `births`.
+    The last tracks are still blank: a copy of each that is ambiguous, and one for each of `births`.
     `hits` gets the number of hits of each real track that was seen, for the motion model to learn from.
     """
     sensor, n_old, last_id = int(now.sensor), len(in_view), int(now.last_id)
@@ -103,14 +104,19 @@ def close_books(
             place += 1
     for index in range(n_old):
         track, view = tracks[index], views[index, sensor]
-        if track.life.event != REMOVED and (in_view[index] or outcomes[index, HIT] > 0.0):
+        is_hit = outcomes[index, HIT] > 0.0 and not track.is_glance
+        if track.life.event != REMOVED and (in_view[index] or is_hit):
             view[VISIBLE] = view[VISIBLE] if in_view[index] else 1.0
             presence.weigh_scan(habits[0], track, view, outcomes[index, HIT], outcomes[index, RATIO])
             if track.life.id != NO_ID and track.sensors & ~(1 << sensor):
                 presence.learn_coverage(habits[0], view, places[index], track.life.existence)
 
     for col in range(len(taken)):
-        if taken[col] >= 0:
+        if taken[col] >= 0 and tracks[taken[col]].is_glance:
+            track = tracks[taken[col]]
+            track.detection, track.glances = col, track.glances | 1 << sensor
+            _vote(track, col, classes)
+        elif taken[col] >= 0:
             track, outcome = tracks[taken[col]], outcomes[taken[col]]
             presence.learn_interval(habits[0], track, now.time, track.sensors >> sensor & 1)
             track.life.existence = max(track.life.existence, outcome[FIT] * novelty[col])
@@ -129,7 +135,7 @@ def close_books(
 
     for index in range(len(tracks)):
         track, life = tracks[index], tracks[index].life
-        is_seen = track.detection >= 0
+        is_seen = track.detection >= 0 and not track.is_glance
         mean_gap = (
             (now.time - life.first_seen) / (life.hits - 1)
             if life.hits > 1
@@ -145,6 +151,7 @@ def close_books(
             life.existence = max(
                 life.existence, presence.SURE_BY_RULE * presence.is_confirmed(rules[0], wariness, track)
             )
+        track.is_glance = False
         hits[index] = life.hits * (is_seen & (life.existence > LEARNED_ABOVE))
     presence.settle_tracks(rules[0], tracks, in_view, now.time)
     for index in range(len(tracks)):
@@ -172,11 +179,16 @@ def _take(
     track.least = presence.least_existence(habits)
     track.score = scores[col] if scores[col] >= 0.0 else track.score
     track.streak = max(track.streak + 1.0 + 0.5 * math.log(presence.score_odds(scores[col])), -1.0)
-    if len(classes) > 0:
-        cast_vote(track.vote, classes[col])
-        track.group = classes[len(scores) + col] if classes[col] == track.vote.label else track.group
+    _vote(track, col, classes)
     if len(shapes) > 0:
         update_shape(track, shapes[col])
+
+
+@in_place_kernel
+def _vote(track: Record, col: int, classes: Ints) -> None:
+    if len(classes) > 0:
+        cast_vote(track.vote, classes[col])
+        track.group = classes[len(classes) // 2 + col] if classes[col] == track.vote.label else track.group
 
 
 @in_place_kernel
@@ -204,7 +216,7 @@ def _begin(
         NO_CLASS,
         np.nan,
     )
-    track.origin = int(now.sensor)
+    track.origin, track.ray_x, track.ray_y = int(now.sensor), np.nan, np.nan
     track.origin_a, track.origin_b = measurement[0], measurement[1] if len(measurement) > 1 else 0.0
     start_vote(track.vote)
     start_shape(track)

@@ -19,7 +19,7 @@ def current_state(old: Mapping[str, Any], empty: State, report_predicted: bool) 
     tracks["streak"], tracks["facing"] = np.maximum(life["hits"] - life["misses"], 0), life["hits"]
     tracks["last_in_view"], tracks["origin"] = life["last_seen"], NO_ORIGIN
     tracks["interval"] = (life["last_seen"] - life["first_seen"]) / life["hits"].clip(1)
-    tracks["least"] = DROPPED
+    tracks["least"], tracks["ray_x"], tracks["ray_y"] = DROPPED, np.nan, np.nan
     is_shown = report_predicted | (life["misses"] == 0)
     tracks["reported"] = (life["id"] != NO_ID) & (life["event"] != REMOVED) & is_shown
     views, habits, paths = (

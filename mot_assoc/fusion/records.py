@@ -30,6 +30,9 @@ TRACK = np.dtype(
         ("serial", "i8"),  # of that measurement, in order of arrival
         ("promised", "i8"),  # the id that it had before a late scan delayed its confirmation, or -1
         ("sensors", "i8"),  # a bit for each that has contributed
+        *record_fields("f8", "ray_x ray_y"),  # where its latest bearing was taken from
+        ("is_glance", "i8"),  # the latest scan could refine it, but not place it: see `crossing.py`
+        ("glances", "i8"),  # a bit for each sensor that has done that
         *record_fields("i8", "group detection reported"),
     ]
 )
@@ -42,6 +45,7 @@ RAY = np.dtype(
         ("direction", "f8", (3,)),
         ("normals", "f8", (2, 3)),
         ("time", "f8"),
+        ("odds", "f8"),  # that it is no false alarm
         *record_fields("i8", "sensor col group"),
     ]
 )

@@ -67,9 +67,8 @@ class FusionTracks(Report):
     def sensors(self) -> list[tuple[str, ...]]:
         """The names of the sensors that have contributed to each track."""
         names = list(enumerate(self._names))
-        return [
-            tuple(name for bit, name in names if mask >> bit & 1) for mask in self._field("sensors").tolist()
-        ]
+        masks = (self._field("sensors") | self._field("glances")).tolist()
+        return [tuple(name for bit, name in names if mask >> bit & 1) for mask in masks]
 
     @property
     def detection_index(self) -> Ints:

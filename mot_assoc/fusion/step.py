@@ -9,7 +9,7 @@ from mot_assoc.assignment.solve import METHODS
 from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.fusion.association import AMBIGUOUS, ASSOCIATIONS, associate
 from mot_assoc.fusion.bookkeeping import Moment, close_books, open_books
-from mot_assoc.fusion.crossing import crossings
+from mot_assoc.fusion.crossing import crossings, mark_glances, note_rays
 from mot_assoc.fusion.filtering import as_bodies, expect, start_at, start_tracks, weighted_update
 from mot_assoc.fusion.gating import Expectation, Pairs, chi_square_gate, gated_pairs
 from mot_assoc.fusion.habits import follow_sensor, usual_interval
@@ -40,6 +40,8 @@ def step(rig: Rig, state: State, scan: Scan, last_id: int) -> tuple[State, int]:
         np.array(sensor.sees(bodies), bool),
         np.ascontiguousarray(bodies.positions),
     )
+    if sensor.gives_rays:
+        mark_glances(tracks, estimates.means, sensor, scan)
     now = Moment(scan.time, dt, float(scan.sensor), float(scan.first_serial), float(last_id))
     open_books(rig.rules, habits, tracks, views, intervals, places, in_view, scan.measurements, now)
 
@@ -55,7 +57,7 @@ def step(rig: Rig, state: State, scan: Scan, last_id: int) -> tuple[State, int]:
     weighted_update(rig, tracks, estimates, bodies, expected, pairs, shares, scan, velocity)
     births = ambiguous.nonzero()[0] if sensor.starts_tracks else branched[:0]
     rays = state.rays
-    if sensor.gives_rays and (len(births) or len(rays)):
+    if sensor.gives_rays:
         free, period = births[taken[births] < 0], habits["period"][0]
         births, points, noises, rays = crossings(rig, rays, scan, free, period, math.hypot(*velocity))
         added += [start_at(rig, scan, births, points, noises, state.motion_memory)] if len(births) else []
@@ -78,6 +80,8 @@ def step(rig: Rig, state: State, scan: Scan, last_id: int) -> tuple[State, int]:
     last_id = close_books(
         rig.rules, habits, tracks, views, places, in_view, outcomes, taken, births, novelty, *seen, hits, now
     )
+    if sensor.gives_rays:
+        note_rays(tracks, taken, scan)
     _note_interval(habits, intervals, scan.sensor)
     all_habits = (*state.habits[: scan.sensor], habits, *state.habits[scan.sensor + 1 :])
     memory = rig.motion.learn(state.motion_memory, estimates, hits, tracks["vote"]["label"].copy())

@@ -5,6 +5,7 @@ python -m scripts.benchmarks.bench_clutter SHARED    (a folder with scenes/ and 
 
 import argparse
 import importlib
+import json
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -12,9 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from mot_assoc.fusion import FusionTracker, FusionTracks, PointSensor, RadarSensor
+from mot_assoc.fusion import BearingSensor, FusionTracker, FusionTracks, PointSensor, RadarSensor
 
 CASES = [(pd, clutter) for pd in (0.9, 0.6) for clutter in (0, 20, 100)]
+CAMERAS, BEARING_STD = {3: "infrared", 4: "optical"}, 0.07  # radians, as they scatter around the boats
 
 
 def scene(shared: Path, name: str) -> ModuleType:
@@ -57,6 +59,24 @@ def boat_scores(shared: Path, **settings: Any) -> dict[str, float]:
     return dict(ferry.mean_scores(shared / "data/Autoferry", track))
 
 
+def boats_by_sensors(shared: Path, used: tuple[str, ...]) -> dict[str, float]:
+    """Whichever sensors are used, the tracks are scored at the times of all lidar and radar scans."""
+    ferry, found = scene(shared, "autoferry"), []
+    sensors = {name: PointSensor(std) for name, std in ferry.NOISE_STD.items()}
+    sensors |= {name: BearingSensor(BEARING_STD) for name in CAMERAS.values()}
+    for folder in sorted((shared / "data/Autoferry").glob("scenario*")):
+        tracker, rows = FusionTracker({name: sensors[name] for name in used}), []
+        for report in json.loads((folder / f"{folder.name}_detections.json").read_text()):
+            name, time = (ferry.SENSORS | CAMERAS)[report["sensorID"]], report["time"]
+            if name in used:
+                values = np.reshape(report["measurement"], (len(sensors[name].noise_std), -1)).T
+                tracker.update(name, values, timestamp=time, pose=(*report["ownshipPosition"][:2], 0))
+            if name in ferry.NOISE_STD:
+                rows.append(_rows(tracker.predict(time)))
+        found.append(ferry.score([scan for *_, scan in ferry.read(folder)], rows, ferry.CUTOFF))
+    return {key: float(np.mean([each[key] for each in found])) for key in found[0]}
+
+
 def main(shared: Path) -> None:
     for association in ("jpda", "assignment"):
         runs = {
@@ -65,6 +85,10 @@ def main(shared: Path) -> None:
         }
         for name, scores in (runs | {"Autoferry": boat_scores(shared, association=association)}).items():
             print(f"{association}, {name}:", ", ".join(f"{key} {value:.2f}" for key, value in scores.items()))
+    for ranging in (("lidar",), ("radar",), ("lidar", "radar")):
+        for used in (ranging, (*ranging, *CAMERAS.values())):
+            scores = boats_by_sensors(shared, used)
+            print("Autoferry,", "+".join(used), ", ".join(f"{key} {value:.2f}" for key, value in scores.items()))
 
 
 if __name__ == "__main__":
