@@ -115,6 +115,7 @@ def close_books(
         if taken[col] >= 0 and tracks[taken[col]].is_glance:
             track = tracks[taken[col]]
             track.detection, track.glances = col, track.glances | 1 << sensor
+            track.n_glances += 1.0
             _vote(track, col, classes)
         elif taken[col] >= 0:
             track, outcome = tracks[taken[col]], outcomes[taken[col]]
@@ -176,7 +177,7 @@ def _take(
         views[other, GAP] = 0.0
     views[sensor, VISIBLE] = 1.0
     track.sensors, track.last_in_view = track.sensors | 1 << sensor, now.time
-    track.least = presence.least_existence(habits)
+    track.least, track.n_glances = presence.least_existence(habits), 0.0
     track.score = scores[col] if scores[col] >= 0.0 else track.score
     track.streak = max(track.streak + 1.0 + 0.5 * math.log(presence.score_odds(scores[col])), -1.0)
     _vote(track, col, classes)

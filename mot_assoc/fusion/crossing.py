@@ -31,7 +31,9 @@ def mark_glances(tracks: Records, means: Floats, sensor: Sensor, scan: Scan) -> 
     ours = means[:, :2] - scan.pose[:2, 3]
     last_x, last_y = means[:, 0] - tracks["ray_x"], means[:, 1] - tracks["ray_y"]
     crossed, lengths = ours[:, 0] * last_y - ours[:, 1] * last_x, np.hypot(*ours.T) * np.hypot(last_x, last_y)
-    least_sine = min(max((sensor.noise_std[each] for each in sensor.angles), default=1) / MOST_RANGE_ERROR, 0.5)
+    least_sine = min(
+        max((sensor.noise_std[each] for each in sensor.angles), default=1) / MOST_RANGE_ERROR, 0.5
+    )
     tracks["is_glance"] = bool(sensor.angles) & ~(np.abs(crossed) > least_sine * lengths)
 
 
@@ -49,7 +51,7 @@ def crossings(
     """
     found = [(cols[:0], np.empty((0, rig.dims)), np.empty((0, rig.dims, rig.dims)))]
     n_sensors = sum(model.gives_rays and model.starts_tracks for model in rig.models)
-    if n_sensors < 2 or not 0 < len(cols) + len(earlier) or len(cols) > MOST_RAYS:
+    if n_sensors < 2 or not len(cols) + len(earlier) > 0 or len(cols) > MOST_RAYS:
         return (*found[0], earlier)
     is_own = earlier["sensor"] == scan.sensor
     own = _followed(earlier[is_own], _rays(rig, scan, cols), period)
@@ -79,7 +81,9 @@ def _followed(old: Records, new: Records, period: float) -> Records:
         angles = np.linalg.norm(new["direction"][:, None] - old["direction"], axis=2)
         reach = 4.0 / np.linalg.norm(new["normals"][:, 0], axis=1) + MOST_TURN * period
         nearest, is_again = angles.argmin(axis=1), angles.min(axis=1) < reach
-        gains = np.clip(0.5 / (reach * len(new)), 2.0, MOST_ODDS)  # against rays that are spread over a radian
+        gains = np.clip(
+            0.5 / (reach * len(new)), 2.0, MOST_ODDS
+        )  # against rays that are spread over a radian
         new["odds"][is_again] = np.minimum(gains * old["odds"][nearest], MOST_ODDS)[is_again]
         old = np.delete(old, nearest[is_again])
     old["odds"], old["col"] = MISS_ODDS * old["odds"], -1

@@ -58,6 +58,8 @@ def weighted_update(
     velocity: Floats,
 ) -> None:
     """Correct the tracks in place. One with several likely measurements becomes the mean of the outcomes."""
+    if rig.models[scan.sensor].gives_rays:  # one bearing of several would pull a track aside for nothing
+        shares = shares * ((shares == 1.0) | (tracks["is_glance"][pairs.rows] == 0))
     used = shares.nonzero()[0]
     rows, cols, residuals, shares = (
         pairs.rows[used],
@@ -66,6 +68,8 @@ def weighted_update(
         shares[used],
     )
     jacobians, noises = model_at(expected, rows, scan.noises.take(cols, axis=0))
+    if rig.models[scan.sensor].gives_rays:  # glances in a row share their errors, so the nth counts 1 / n
+        noises *= 1.0 + (tracks["n_glances"] * tracks["is_glance"])[rows, None, None]
     if rig.models[scan.sensor].iterations:
         young = np.flatnonzero(tracks["life"]["hits"][rows] < YOUNG_HITS)
         if len(young):

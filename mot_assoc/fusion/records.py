@@ -31,6 +31,7 @@ TRACK = np.dtype(
         ("promised", "i8"),  # the id that it had before a late scan delayed its confirmation, or -1
         ("sensors", "i8"),  # a bit for each that has contributed
         *record_fields("f8", "ray_x ray_y"),  # where its latest bearing was taken from
+        ("n_glances", "f8"),  # since it was last placed
         ("is_glance", "i8"),  # the latest scan could refine it, but not place it: see `crossing.py`
         ("glances", "i8"),  # a bit for each sensor that has done that
         *record_fields("i8", "group detection reported"),

@@ -88,7 +88,9 @@ def main(shared: Path) -> None:
     for ranging in (("lidar",), ("radar",), ("lidar", "radar")):
         for used in (ranging, (*ranging, *CAMERAS.values())):
             scores = boats_by_sensors(shared, used)
-            print("Autoferry,", "+".join(used), ", ".join(f"{key} {value:.2f}" for key, value in scores.items()))
+            print(
+                "Autoferry,", "+".join(used), ", ".join(f"{key} {value:.2f}" for key, value in scores.items())
+            )
 
 
 if __name__ == "__main__":

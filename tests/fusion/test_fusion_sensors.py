@@ -160,10 +160,14 @@ def ground_camera(eye, target):
     right = np.cross(ahead, (0, 0, 1)) / np.hypot(*ahead[:2])
     rotation = np.array([right, np.cross(ahead, right), ahead])
     lens = np.array([[900.0, 0, 960], [0, 900, 540], [0, 0, 1]])
-    corners = np.array([(0.25 * np.cos(a), 0.25 * np.sin(a), z) for a in np.arange(8) * np.pi / 4 for z in (0, 1.7)])
+    corners = np.array(
+        [(0.25 * np.cos(a), 0.25 * np.sin(a), z) for a in np.arange(8) * np.pi / 4 for z in (0, 1.7)]
+    )
 
     def box(place):
-        pixels = cv2.projectPoints(corners + (*place, 0), cv2.Rodrigues(rotation)[0], -rotation @ eye, lens, None)[0]
+        pixels = cv2.projectPoints(
+            corners + np.append(place, 0), cv2.Rodrigues(rotation)[0], -rotation @ eye, lens, None
+        )[0]
         return np.clip([*pixels.min(axis=(0, 1)), *pixels.max(axis=(0, 1))], 0, (1920, 1080) * 2)
 
     projection = lens @ np.column_stack([rotation, -rotation @ eye])
@@ -215,12 +219,19 @@ def test_a_measured_velocity_is_over_the_ground_in_the_sensors_axes(sensor, row)
 def test_covariance_intersection_is_its_formula():
     motion = ConstantVelocity(initial_speed_std=1e4)
     tracker = FusionTracker({name: TrackSensor((1,) * 4) for name in "ab"}, motion=motion, min_hits=1)
-    means, covariances = np.array([[0, 0, 1, 0], [1, 0.5, 0, 1]]), [np.diag([1, 4, 2, 1.0]), np.diag([4, 1, 1, 1.0])]
+    means, covariances = (
+        np.array([[0, 0, 1, 0], [1, 0.5, 0, 1]]),
+        [np.diag([1, 4, 2, 1.0]), np.diag([4, 1, 1, 1.0])],
+    )
     for name, mean, covariance in zip("ab", means, covariances, strict=True):
         tracks = tracker.update(name, [mean], covariance=covariance, timestamp=0)
-    first, second = (weight * np.linalg.inv(each) for weight, each in zip((1 / 3, 2 / 3), covariances, strict=True))
+    first, second = (
+        weight * np.linalg.inv(each) for weight, each in zip((1 / 3, 2 / 3), covariances, strict=True)
+    )
     assert tracks.covariances[0] == pytest.approx(np.linalg.inv(first + second), abs=1e-4)
-    assert tracks.states[0] == pytest.approx(np.linalg.solve(first + second, first @ means[0] + second @ means[1]), abs=1e-4)
+    assert tracks.states[0] == pytest.approx(
+        np.linalg.solve(first + second, first @ means[0] + second @ means[1]), abs=1e-4
+    )
 
 
 @pytest.mark.parametrize("width", [2, 4])
@@ -242,7 +253,6 @@ def test_fused_tracks_are_honest_and_better_than_either_source(motion, width):
             errors.setdefault(name, []).extend((off**2).sum(axis=1))
         if scan >= 20:
             nees.extend(np.einsum("ni,nij,nj->n", off, np.linalg.inv(tracks.covariances[:, :2, :2]), off))
-    print(np.mean(nees), np.mean(errors["fused"]) ** 0.5, np.mean(errors["one"]) ** 0.5)
     assert sorted(tracks.ids) == list(range(1, 11))
     assert 0.5 < np.mean(nees) < 2.2
     assert np.mean(errors["fused"]) < 0.85 * np.mean(errors["one"])
@@ -318,7 +328,6 @@ def street_errors(groups, motion):
 )
 def test_a_mix_of_classes_scores_as_three_trackers_do(motion):
     mixed = street_errors([(0, 1, 2)], motion)
-    print(mixed)
     assert mixed == pytest.approx(street_errors([(0,), (1,), (2,)], motion), rel=0.02)
 
 
