@@ -73,7 +73,9 @@ def align(times: Floats, ids: Ints, scans: Floats, result_times: Floats, result_
     return Alignment(all_times, frames, order[before[kept]], order[after[kept]], share[kept], is_known[kept])
 
 
-def _usual_step(steps: Floats, steady_gap: float = STEADY_GAP) -> tuple[float, float]:
+def _usual_step(
+    steps: Floats, steady_gap: float = STEADY_GAP, rare_share: float = 0.05
+) -> tuple[float, float]:
     """The step in which most time passes, the few longest aside, and the longest step that is no gap.
 
     A plain median would be the tiny step between sensors that scan at nearly the same moment.
@@ -83,7 +85,8 @@ def _usual_step(steps: Floats, steady_gap: float = STEADY_GAP) -> tuple[float, f
     elapsed = np.cumsum(common)
     usual = float(common[np.searchsorted(elapsed, elapsed[-1] / 2)])
     is_steady = np.mean(np.abs(common - usual) < 0.2 * usual) >= 0.75
-    return usual, steady_gap * usual if is_steady else UNSTEADY_GAP * float(common[-1])
+    longest = np.sort(steps)[-1 - max(int(rare_share * count), min(count // 2, 4))]
+    return usual, steady_gap * usual if is_steady else UNSTEADY_GAP * float(longest)
 
 
 def _object_steps(times: Floats, ids: Ints) -> tuple[Floats, Floats]:
@@ -105,7 +108,8 @@ def _scan_step(scans: Floats, times: Floats, ids: Ints) -> tuple[float, float]:
     """The mean step between scans, and the longest that is no hole. Steps that a track outlives tell best."""
     steps, order = np.diff(scans), np.lexsort((times, ids))
     outlived = np.unique(np.searchsorted(scans, times[order][:-1][np.diff(ids[order]) == 0]))
-    hole = _usual_step(steps[outlived] if len(outlived) else steps, STEADY_HOLE)[1]
+    # Where reports come in bursts, the pauses between those are few, and yet no holes.
+    hole = _usual_step(steps[outlived] if len(outlived) else steps, STEADY_HOLE, rare_share=0.0)[1]
     return float(steps[steps <= hole].mean()), hole
 
 

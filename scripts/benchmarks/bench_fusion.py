@@ -5,6 +5,7 @@ python -m scripts.benchmarks.bench_fusion [radar] [aircraft] [speed] [growth]   
 
 import os
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
@@ -15,6 +16,7 @@ import motmetrics
 import numpy as np
 import pandas as pd
 
+from mot_assoc import evaluate
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.fusion import (
     FusionTracker,
@@ -22,6 +24,7 @@ from mot_assoc.fusion import (
     PointSensor,
     RadarSensor,
 )
+from mot_assoc.pipeline.fuse_logs import fuse_logs
 
 EARTH_RADIUS, MATCH_DISTANCE = 6_371_000.0, 2000.0
 # Both trackers get these. The noise is about a second of flight.
@@ -85,6 +88,19 @@ def aircraft_idf1(rows: pd.DataFrame, outputs: Iterable[Output], listed: bool = 
         distances = np.linalg.norm(truth[["x", "y"]].to_numpy()[:, None] - positions, axis=2)
         accumulator.update(truth["id"], ids, np.where(distances <= MATCH_DISTANCE, distances, np.nan))
     return float(motmetrics.metrics.create().compute(accumulator, metrics=["idf1"])["idf1"].iloc[0])
+
+
+def aircraft_from_rig(data: Path, more: str = "") -> dict[str, Any]:
+    """The file as it is, through `fuse log`, scored by time against its own rows."""
+    log = (data / "aircraft/OpenSky_Plane_States.csv").resolve()
+    with tempfile.TemporaryDirectory() as folder:
+        rig, out = Path(folder, "rig.toml"), Path(folder, "tracks.csv")
+        rig.write_text(
+            f"[sensors.adsb]\ntype = 'geodetic'\nlog = '{log}'\nnoise_std = {[AIRCRAFT_NOISE] * 2}\n{more}"
+        )
+        tracks = fuse_logs(rig, out).tracks
+    truth = pd.read_csv(log).rename(columns={"icao24": "id"})[["time", "id", "lat", "lon"]]
+    return evaluate(truth, tracks, metric="euclidean", threshold=MATCH_DISTANCE).combined
 
 
 def stone_soup(noise: float, drift: float, speed: float, lost: float) -> Callable[..., Output]:
@@ -174,6 +190,7 @@ def aircraft(data: Path) -> None:
         print(
             f"{name}: aircraft IDF1 {listed:.4f} by listed reports, {predicted:.4f} by all tracks", flush=True
         )
+    print(f"From a rig file, by `evaluate`: IDF1 {aircraft_from_rig(data)['IDF1']:.4f}")
 
 
 def speed(_: Path) -> None:

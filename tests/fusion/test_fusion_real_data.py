@@ -20,6 +20,11 @@ def test_aircraft_keep_their_identities(real_data):
     assert bench.aircraft_idf1(rows, bench.track_aircraft(rows)) > 0.95
 
 
+@pytest.mark.parametrize("more", ["", 'headings = {time = "lastposupdate"}'])
+def test_aircraft_from_a_rig_file(real_data, more):
+    assert bench.aircraft_from_rig(real_data, more)["IDF1"] > 0.9
+
+
 @pytest.fixture
 def shared(real_data):
     if not (real_data.parent / "scenes").is_dir():
