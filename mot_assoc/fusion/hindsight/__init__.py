@@ -1,8 +1,10 @@
 """Fusion with hindsight, for recordings.
 
-The online tracker runs first. Its tracks are then smoothed, joined across gaps, and matched to the scans
-again, also somewhat beyond both ends, for a few rounds.
+The online tracker runs first. Its tracks are then smoothed, joined across gaps and encounters,
+and matched to the scans again, also somewhat beyond both ends, for a few rounds.
 """
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from mot_assoc.arrays import Floats, Records
 from mot_assoc.fusion.hindsight.attributes import Attributes
 from mot_assoc.fusion.hindsight.fitting import fit, left_out, linearised
 from mot_assoc.fusion.hindsight.history import History
-from mot_assoc.fusion.hindsight.linking import linked
+from mot_assoc.fusion.hindsight.linking import encounters, linked
 from mot_assoc.fusion.hindsight.matching import credible, rematch
 from mot_assoc.fusion.hindsight.paths import Paths, online_paths
 from mot_assoc.fusion.records import TRACK
@@ -36,11 +38,13 @@ def with_hindsight(history: History, names: tuple[str, ...]) -> list[FusionTrack
         return records, equations
 
     paths = online_paths(history, times)
-    for _ in range(ROUNDS):
+    for is_matched in np.arange(ROUNDS) > 0:
         if len(paths) == 0:
             break
+        is_cut = encounters(paths) if is_matched else np.zeros(len(paths), bool)
+        paths = replace(paths, labels=np.cumsum(paths.is_first | is_cut))
         records, _ = smooth(paths)
-        paths = linked(paths, records["group"][paths.firsts])
+        paths = linked(paths, records["group"][paths.firsts], is_cut[paths.firsts])
         paths = paths.filled(times, MARGIN * paths.intervals())
         records, equations = smooth(paths)
         evidence = rematch(history, paths, left_out(paths, equations), records)
