@@ -114,6 +114,22 @@ def test_another_class_or_place_is_another_object(label, jump):
     assert [tracks.ids.tolist() for tracks in tracker.hindsight()] == [[1]] * 20 + [[2]] * 20
 
 
+def test_tracks_that_changed_places_at_a_crossing_are_put_right():
+    swapped = np.zeros(2, int)
+    for seed in range(12):
+        rng, tracker = np.random.default_rng(seed), FusionTracker({"a": PointSensor((3, 3))}).record()
+        online = [
+            tracker.update(
+                "a", rng.normal([[10 * time, 0.6 * time], [10 * time, -0.6 * time]], 3), timestamp=time
+            )
+            for time in range(-40, 40)
+        ]
+        for index, results in enumerate((online, tracker.hindsight())):
+            upper = [tracks.ids[tracks.positions[:, 1].argmax()] for tracks in (results[8], results[-1])]
+            swapped[index] += upper[0] == upper[1]
+    assert swapped[1] < swapped[0]
+
+
 def test_late_scans_and_an_early_look_change_nothing():
     seen = np.random.default_rng(0).normal(wandering(np.random.default_rng(1), 2, 30)[:, :, :2])
     results = []

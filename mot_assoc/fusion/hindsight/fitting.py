@@ -10,7 +10,7 @@ from mot_assoc.motion.models import Estimates
 from mot_assoc.motion.paths import two_sided_sum
 from mot_assoc.motion.smoothing import Equations, smooth_states
 
-PASSES = 4
+PASSES = 3
 STRETCH = 3.0  # in degrees of freedom, so that it suits any rate, noise and agility
 WIDER = 1.0  # the degrees of freedom that the estimate of the scene or the path counts for
 LEAST_FREEDOM = 1e-12  # of a row; less is rounding
@@ -50,7 +50,7 @@ def fit(paths: Paths, equations: Equations) -> None:
     """Smooth in place, and between the passes move the densities towards the likeliest."""
     dims, firsts = paths.densities.shape[1], paths.firsts
     for remaining in range(PASSES, -1, -1):
-        axes = path_axes(paths.means)
+        axes = _path_axes(paths.means)
         accelerations = axes.mT @ (paths.densities[..., None] * axes)
         paths.means[firsts, dims:] = 0.0
         paths.covariances[firsts] = paths.priors[firsts, None] * np.eye(2 * dims)
@@ -67,7 +67,7 @@ def fit(paths: Paths, equations: Equations) -> None:
             paths.densities = _likelier_densities(paths, *(np.fmax(each, LEAST_FREEDOM) for each in along))
 
 
-def path_axes(means: Floats) -> Floats:
+def _path_axes(means: Floats) -> Floats:
     """For each state, unit rows along its velocity over the ground, across it, and upwards."""
     dims = means.shape[1] // 2
     headings, axes = np.arctan2(means[:, dims + 1], means[:, dims]), np.tile(np.eye(dims), (len(means), 1, 1))

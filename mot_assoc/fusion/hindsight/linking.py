@@ -20,7 +20,9 @@ LEAST_HITS = 4  # of a piece
 def encounters(paths: Paths) -> Bools:
     """Where to cut paths that may have changed places: at the rows where two come closest."""
     dims, is_cut = paths.densities.shape[1], np.zeros(len(paths), bool)
-    boxes = np.hstack(_box(paths.means[:, :dims], paths.covariances, chi_square_gate(GATE, dims), paths.scans))
+    boxes = np.hstack(
+        _box(paths.means[:, :dims], paths.covariances, chi_square_gate(GATE, dims), paths.scans)
+    )
     starts, theirs = overlapping_boxes(boxes, boxes)
     ours = np.repeat(np.arange(len(paths)), np.diff(starts))
     order = np.lexsort((ours, paths.numbers[theirs]))

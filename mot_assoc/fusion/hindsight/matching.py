@@ -13,9 +13,10 @@ from mot_assoc.fusion.hindsight.paths import Paths
 from mot_assoc.fusion.step import gate_scan, shapes_of
 from mot_assoc.lifecycle.life import NO_ID
 from mot_assoc.motion.models import ConstantVelocity, Estimates
+from mot_assoc.motion.paths import changes, two_sided_sum
 
 SURE, UNSURE = 0.99, 0.5  # the existence of a path between its sightings, and beyond them
-MOST_CHANCE = 0.95
+MOST_CHANCE, RECENT_HITS = 0.8, 3.0  # misses come in runs, so pd is judged locally, and kept low
 ENDING = 4.0  # the log odds against an object coming or going at any one scan
 LEAST_EVIDENCE = 5.0  # the log odds that a path must earn
 HINDSIGHT_BIAS = 2.0  # neighbours vouch for each other, so that each likelihood ratio is too high
@@ -66,11 +67,15 @@ def _between(paths: Paths, is_marked: Bools) -> Bools:
 
 
 def _hit_rates(paths: Paths, sensors: Ints, is_counted: Bools) -> Floats:
-    """pd for each row: how often its sensor saw its path."""
-    pairs = np.unique(paths.numbers * (sensors.max() + 1) + sensors, return_inverse=True)[1]
-    hits, chances = (np.bincount(pairs, each)[pairs] for each in (paths.cols >= 0, is_counted))
+    """pd for each row: how often its sensor saw its path around that time."""
     usual = np.bincount(sensors, paths.cols >= 0) / np.maximum(np.bincount(sensors, is_counted), 1.0)
-    return np.asarray(np.minimum((hits + 2.0 * usual[sensors]) / (chances + 2.0), MOST_CHANCE))
+    order = np.argsort(sensors, kind="stable")
+    usual, is_counted, rates = usual[sensors[order]], is_counted[order], np.empty(len(paths))
+    is_first = changes(paths.numbers[order]) | changes(sensors[order])
+    kept = np.exp(-usual * is_counted / RECENT_HITS) * ~is_first
+    hits, chances = (two_sided_sum(kept, 1.0 * each) for each in (paths.cols[order] >= 0, is_counted))
+    rates[order] = np.minimum((hits + 2.0 * usual) / (chances + 2.0), MOST_CHANCE)
+    return rates
 
 
 def credible(paths: Paths, evidence: Floats, n_scans: int) -> Bools:
