@@ -81,7 +81,7 @@ def smooth_states(
         longest = max(longest, bounds[path + 1] - bounds[path])
     filtered, predicted = np.empty((longest, size + 1, size)), np.empty((longest, size + 1, size))
     shown, expected = np.zeros((count, dims, dims)), np.zeros((count, dims, dims))
-    pull, scratch, shrinkage = np.empty(size), np.empty((size, size)), np.empty((size, size))
+    pull, scratch, shrinkage = np.empty(size), np.empty((5, size, size)), np.empty((size, size))
     for path in range(len(bounds) - 1):
         first, end = bounds[path], bounds[path + 1]
         for row in range(first, end):
@@ -109,7 +109,7 @@ def smooth_states(
                         _solve(ahead, shrinkage[entry])
                     _transpose(shrinkage)
                 _gradient(pull, shrinkage, dt, shown[row + 1], expected[row + 1])
-                _shrink(now, dt, shrinkage, scratch, ahead)
+                _shrink(now, ahead, dt, accelerations[row + 1], covariances[row + 1], scratch)
             _copy(now, now[size], covariances[row], means[row])
     return shown, expected
 
@@ -133,16 +133,36 @@ def _step_back(now: Floats, ahead: Floats, dt: float, pull: Floats) -> None:
 
 
 @in_place_kernel
-def _shrink(now: Floats, dt: float, shrinkage: Floats, cross: Floats, product: Floats) -> None:
-    """P -= P F' N F P"""
-    size = len(cross)
+def _shrink(
+    now: Floats, factors: Floats, dt: float, acceleration: Floats, later: Floats, scratch: Floats
+) -> None:
+    """P = (1 - C F) P (1 - C F)' + C (Q + P_next smoothed) C', which stays positive after a vague prior."""
+    size, dims = len(later), len(acceleration)
+    gain, rest, noise, before = scratch[0], scratch[1], scratch[2], scratch[3]
     for row in range(size):
+        # C = P F' inverse(P_next)
         for col in range(size):
-            cross[row, col] = _cross(now, row, col, dt)
+            gain[row, col] = _cross(now, row, col, dt)
+        _solve(factors, gain[row])
         for col in range(size):
-            product[row, col] = _dot(cross[row], shrinkage[col])
+            rest[row, col] = (
+                (row == col) - gain[row, col] - (dt * gain[row, col - dims] if col >= dims else 0.0)
+            )
+            weight, axis, other = _noise_weight(row, col, dims, dt)
+            noise[row, col] = later[row, col] + weight * acceleration[axis, other]
+            before[row, col], now[row, col] = now[row, col], 0.0
+    _add_transformed(now, rest, before, scratch[4, 0])
+    _add_transformed(now, gain, noise, scratch[4, 0])
+
+
+@in_place_kernel
+def _add_transformed(total: Floats, outer: Floats, inner: Floats, product: Floats) -> None:
+    """total += outer inner outer', for symmetric ones."""
+    for row in range(len(outer)):
+        for col in range(len(outer)):
+            product[col] = _dot(outer[row], inner[col])
         for col in range(row + 1):
-            now[row, col] = now[col, row] = now[row, col] - _dot(product[row], cross[col])
+            total[row, col] = total[col, row] = total[row, col] + _dot(product, outer[col])
 
 
 @in_place_kernel

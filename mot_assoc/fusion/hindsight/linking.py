@@ -92,5 +92,5 @@ def _candidates(paths: Paths, densities: Floats, gate: float) -> tuple[Ints, Int
 
 
 def _box(centres: Floats, covariances: Floats, gate: float, times: Floats | Ints) -> list[Floats]:
-    reach = np.sqrt(gate * covariances.diagonal(0, 1, 2)[:, : centres.shape[1]])
+    reach = np.sqrt(gate * np.abs(covariances.diagonal(0, 1, 2)[:, : centres.shape[1]]))
     return [np.column_stack([corner, times]) for corner in (centres - reach, centres + reach)]

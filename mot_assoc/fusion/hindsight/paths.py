@@ -12,6 +12,7 @@ from mot_assoc.fusion.hindsight.history import History
 from mot_assoc.lifecycle.life import NO_ID
 from mot_assoc.motion.paths import changes, fill_gaps
 
+TINY = 1e-30
 VAGUE_POSITION, VAGUE_VELOCITY = 100.0, 4.0  # a path's prior, in the variances that the online pass showed
 
 
@@ -97,7 +98,8 @@ def online_paths(history: History, scan_times: Floats) -> Paths:
     rows = np.flatnonzero(np.isin(serials, serials[ids != NO_ID]))
     labels = np.unique(serials[rows], return_inverse=True)[1]
     rows, labels = rows[np.argsort(labels, kind="stable")], np.sort(labels)
-    means, variances, firsts = means[rows], variances[rows], np.flatnonzero(changes(labels))
+    means, firsts = means[rows], np.flatnonzero(changes(labels))
+    variances = np.abs(variances[rows]) + TINY  # rounding can leave none
 
     squares = np.maximum.reduceat(means[:, dims:] ** 2, firsts)
     squares += np.minimum.reduceat(variances[:, dims:], firsts)
@@ -117,7 +119,7 @@ def online_paths(history: History, scan_times: Floats) -> Paths:
         np.ones(len(rows)),
         means,
         variances[:, None] * np.eye(2 * dims),
-        densities[labels] + 1e-30,
-        priors[labels] + 1e-30,
+        densities[labels],
+        priors[labels],
         variances * (sensors[rows, None] & correlated > 0),
     )
