@@ -24,7 +24,7 @@ def fuse_log_command(
     rows = [
         [
             f"{sensor} {column}".strip(),
-            *(f"{each:.3g}" for each in (mean, spread, stated)),
+            *(f"{each:.3g}".replace("nan", "-") for each in (mean, spread, stated)),
             f"{joined:.0%}",
             f"{chance:.2f}",
             f"{clutter:.1f}",

@@ -13,7 +13,7 @@ from mot_assoc.formats.rig_writing import Correction, write_rig
 from mot_assoc.fusion import FusionTracker
 from mot_assoc.pipeline.fuse_logs.recording import LoggedScan, Recording, read_recording
 from mot_assoc.pipeline.registration.coarse import align
-from mot_assoc.pipeline.registration.device import CLOCK, Device, devices_of, usual_reference
+from mot_assoc.pipeline.registration.device import CLOCK, Device, devices_of, free_offsets, usual_reference
 from mot_assoc.pipeline.registration.findings import Finding, conclude
 from mot_assoc.pipeline.registration.fitting import Fit, fit
 from mot_assoc.pipeline.registration.sightings import Collector, Sightings
@@ -81,7 +81,7 @@ def _register(
             devices[joined[-1]] = found[joined[-1]][1]
         tracked = {name: device.noisier(WIDER if is_rough else 1.0) for name, device in devices.items()}
         if sightings := _track(recording, stretches, tracked, joined):
-            free = {name: devices[name].possible for name in joined if name != reference}
+            free = free_offsets({name: devices[name] for name in joined}, reference)
             fitted, before = fit(devices, sightings, free), fitted
             devices = fitted.devices
             if not is_rough and before and _agree(before, fitted):

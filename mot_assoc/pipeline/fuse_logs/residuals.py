@@ -8,7 +8,8 @@ import pandas as pd
 
 from mot_assoc.fusion import FusionTracker, FusionTracks
 from mot_assoc.pipeline.fuse_logs.recording import LoggedScan, Recording
-from mot_assoc.pipeline.registration.device import devices_of, usual_reference
+from mot_assoc.pipeline.registration.device import Device, devices_of, free_offsets, usual_reference
+from mot_assoc.pipeline.registration.findings import MOST_NOISE_ERROR
 from mot_assoc.pipeline.registration.fitting import Fit, fit
 from mot_assoc.pipeline.registration.sightings import Collector, gaps
 
@@ -40,22 +41,21 @@ class Residuals:
         for name, log in self._recording.logs.items():
             columns = [("", np.nan, np.nan, np.nan)]
             if fitted and name in sightings:
-                line, stated = fitted.problem.lines[name], devices[name].linearise(fitted.sightings[name])
-                spreads = [
-                    np.sqrt(np.nanmedian(np.diagonal(each.noises, axis1=1, axis2=2), axis=0))
-                    for each in (fitted.devices[name].linearise(fitted.sightings[name]), stated)
-                ]
-                means = np.nanmean(line.residuals, axis=0)
-                columns = list(zip(devices[name].columns(sightings[name]), means, *spreads, strict=False))
-                least = np.abs(np.log(spreads[0] / spreads[1])) - 2 * fitted.noise_errors[name].min()
-                if least.max() > np.log(HARMFUL_NOISE) and not devices[name].model.is_correlated:
-                    signs.append(f"{name}: the spread of its residuals is far from its noise_std")
+                columns = _statistics(fitted, name, devices[name])
             share = joined[name] / max(int((~log.blank).sum()), 1)
             rows += [(name, *column, share, *tracker.learned(name)) for column in columns]
         if fitted:
-            signs = _apart(fitted) or _biases(fitted) or signs
+            signs = _apart(fitted) or _biases(fitted) or _misstated(fitted)
         advice = f"To mend that, try: mot-assoc fuse calibrate {self._recording.path} --out FIXED.toml"
         return pd.DataFrame(rows, columns=COLUMNS), [*signs, advice] if signs else []
+
+
+def _statistics(fitted: Fit, name: str, stated: Device) -> list[tuple[str, float, float, float]]:
+    """The spread is the noise that explains the residuals: their own is less, as the tracks follow them."""
+    seen = fitted.sightings[name]
+    lines = [device.linearise(seen) for device in (fitted.devices[name], stated)]
+    spreads = [np.sqrt(np.nanmedian(line.variances, axis=0)) for line in lines]
+    return list(zip(stated.columns(seen), np.nanmean(lines[0].residuals, axis=0), *spreads, strict=False))
 
 
 def _apart(fitted: Fit) -> list[str]:
@@ -87,24 +87,29 @@ def _apart(fitted: Fit) -> list[str]:
 
 
 def _biases(fitted: Fit) -> list[str]:
-    reference = usual_reference({name: fitted.devices[name] for name in fitted.sightings})
-    free = {name: fitted.devices[name].possible for name in fitted.sightings if name != reference}
+    """One step of calibration shows whether there is a bias, and whether it matters."""
+    devices = {name: fitted.devices[name] for name in fitted.sightings}
+    reference = usual_reference(devices)
+    free = {name: mask for name, mask in free_offsets(devices, reference).items() if mask.any()}
     if not free:
         return []
-    moved, notes, start = fit(fitted.devices, fitted.sightings, free, 1, fitted.log_drifts), [], 0
+    step, notes = fit(devices, fitted.sightings, free, 1, fitted.log_drifts).offsets, []
+    owners = np.repeat(list(free), [mask.sum() for mask in free.values()])
     for name, mask in free.items():
-        part, seen, line = (
-            slice(start, start := start + mask.sum()),
-            fitted.sightings[name],
-            fitted.problem.lines[name],
-        )
-        values, covariance = moved.offsets.values[part], moved.offsets.covariance[part, part]
-        change = fitted.devices[name].slopes(seen, line.residuals, mask) @ values
-        bias = np.sqrt(np.nanmean(change**2 / np.diagonal(line.noises, axis1=1, axis2=2), axis=0)).max()
-        if bias > HARMFUL_BIAS and values @ np.linalg.solve(covariance, values) > SIGNIFICANT**2 + len(
-            values
-        ):
-            notes.append(
-                f"{name}: its measurements are biased against {reference}'s, by {bias:.1f} times their noise"
-            )
+        own, line = owners == name, fitted.problem.lines[name]
+        values, covariance = step.values[own], step.covariance[np.ix_(own, own)]
+        change = devices[name].slopes(fitted.sightings[name], line.residuals, mask) @ values
+        bias = np.sqrt(np.nanmean(change**2 / line.variances, axis=0)).max()
+        if bias > HARMFUL_BIAS and values @ np.linalg.solve(covariance, values) > SIGNIFICANT**2 + own.sum():
+            notes.append(f"{name}: its measurements are biased against those of {reference}")
+    return notes
+
+
+def _misstated(fitted: Fit) -> list[str]:
+    notes = []
+    for name, errors in fitted.noise_errors.items():
+        device, width = fitted.devices[name], fitted.problem.lines[name].residuals.shape[1]
+        is_known = errors[:width].max() < MOST_NOISE_ERROR and not device.model.is_correlated
+        if is_known and (np.abs(np.log(device.noise_factors)) - 2 * errors).max() > np.log(HARMFUL_NOISE):
+            notes.append(f"{name}: the spread of its residuals is far from its noise_std")
     return notes

@@ -22,7 +22,7 @@ def align(device: Device, log: SensorLog, others: Fit) -> tuple[float, Device]:
     From each of several yaws, every measurement is drawn to the tracks near it, by a kernel that narrows.
     """
     rows, pairs = _pairs(log, others)
-    if len(rows) == 0:
+    if len(rows) == 0 or all(others.devices[name].model.gives_rays for name in others.sightings):
         return 0.0, device
     length = others.problem.resolution
     turned = [device.moved(yaw * np.eye(len(OFFSETS))[YAW] * device.is_mounted) for yaw in FIRST_YAWS]
@@ -65,7 +65,7 @@ def _climb(device: Device, rows: Ints, pairs: Sightings, length: float) -> tuple
     pairs = pairs._replace(states=coasted(pairs.states, device.offsets[CLOCK]))
     line = device.linearise(pairs)
     slopes = device.slopes(pairs, line.residuals, free)
-    floor = 2 * np.diagonal(line.noises, axis1=1, axis2=2) + length**2 * np.square(line.jacobians).sum(axis=2)
+    floor = 2 * line.variances + length**2 * np.square(line.jacobians).sum(axis=2)
     reach = np.square(slopes) @ per_offset(max(1.0, 4 * length), np.radians(1.5), 0.2)[free] ** 2
     near = (line.residuals**2 / (floor + reach)).sum(axis=1) < GATE
     rows, residuals, slopes, floor, reach = (

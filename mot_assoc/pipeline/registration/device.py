@@ -34,6 +34,10 @@ class Linearised(NamedTuple):
     jacobians: Floats  # by the position and velocity in the world
     noises: Floats
 
+    @property
+    def variances(self) -> Floats:
+        return np.diagonal(self.noises, axis1=1, axis2=2)
+
 
 @dataclass(frozen=True)
 class Device:
@@ -163,9 +167,25 @@ def usual_reference(devices: Mapping[str, Device]) -> str:
 
     def rank(name: str) -> tuple[bool, ...]:
         sensor = devices[name].stated
-        return devices[name].is_mounted, not sensor.starts_tracks, "x" not in sensor.columns
+        return (
+            devices[name].is_mounted,
+            sensor.gives_rays,
+            not sensor.starts_tracks,
+            "x" not in sensor.columns,
+        )
 
     return min(devices, key=rank)
+
+
+def free_offsets(devices: Mapping[str, Device], reference: str) -> dict[str, Bools]:
+    """Directions alone show no scale, and two of them in a plane cross wherever the sensors point."""
+    free = {name: device.possible & (name != reference) for name, device in devices.items()}
+    if all(device.model.gives_rays for device in devices.values()):
+        n_angles = sum(len(device.model.angles) for device in devices.values())
+        for mask in free.values():
+            mask[SHIFTS] = False
+            mask &= n_angles > devices[reference].rig.dims
+    return free
 
 
 def coasted(states: Floats, seconds: Floats | float) -> Floats:
@@ -176,5 +196,5 @@ def coasted(states: Floats, seconds: Floats | float) -> Floats:
 def resolution(line: Linearised) -> float:
     """The usual noise of a measurement as a length, along the direction that it measures best."""
     by_position = line.jacobians[:, :, : line.jacobians.shape[2] // 2]
-    precisions = np.square(by_position).sum(axis=2) / np.diagonal(line.noises, axis1=1, axis2=2)
+    precisions = np.square(by_position).sum(axis=2) / line.variances
     return float(np.nanmedian(precisions.max(axis=1)) ** -0.5)

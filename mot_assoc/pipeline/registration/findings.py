@@ -7,7 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from mot_assoc.arrays import Bools, Floats
-from mot_assoc.pipeline.registration.device import CLOCK, OFFSETS, TILTS, Device, per_offset
+from mot_assoc.pipeline.registration.device import (
+    CLOCK,
+    OFFSETS,
+    TILTS,
+    TURNS,
+    Device,
+    free_offsets,
+    per_offset,
+)
 from mot_assoc.pipeline.registration.fitting import Estimate, Fit, fit, per_sensor, prior_deviations
 
 SIGNIFICANT = 4.0  # standard deviations
@@ -17,7 +25,8 @@ LEAST_SHARED, LEAST_MOVING = 20, 0.05  # sightings; their share
 REFERENCE = "it is the reference, to which the other sensors are aligned"
 ALONE = "there is no second sensor to compare with"
 UNSEEN = "its measurements joined no track"
-UNSHARED = "it shares no tracks that link it to the reference"
+UNSHARED = "no shared tracks link it to the reference; if they should, check its mounting by hand"
+NO_RANGE = "no sensor measures a distance"
 STILL = "nothing moves"
 UNCERTAIN = "these logs do not tell it well enough"
 LEVEL = "no tilt shows"
@@ -35,6 +44,7 @@ class Finding(NamedTuple):
 def conclude(fitted: Fit, reference: str) -> tuple[dict[str, list[Finding]], dict[str, Device]]:
     """What was found of each sensor, and the devices with only that corrected."""
     reasons, linked = {}, _linked(fitted, reference)
+    possible = free_offsets(fitted.devices, reference)
     for name in fitted.devices:
         reason = "" if name in linked else UNSHARED if name in fitted.sightings else UNSEEN
         if name == reference:
@@ -42,8 +52,9 @@ def conclude(fitted: Fit, reference: str) -> tuple[dict[str, list[Finding]], dic
         reasons[name] = np.full(len(OFFSETS), reason, object)
         if not reason and not _moves(fitted, name):
             reasons[name][CLOCK] = STILL
+        reasons[name][(reasons[name] == "") & ~possible[name]] = NO_RANGE
 
-    free = {name: (reasons[name] == "") & device.possible for name, device in fitted.devices.items()}
+    free = {name: reasons[name] == "" for name in fitted.devices}
     full = fitted = _refit(fitted, free)
     places = [(name, offset) for name, mask in free.items() for offset in np.flatnonzero(mask).tolist()]
     for place, reason in _unsupported(
@@ -90,7 +101,7 @@ def _moves(fitted: Fit, name: str) -> bool:
     seen, line = fitted.sightings[name], fitted.problem.lines[name]
     values = fitted.devices[name].converted(seen)[0][:, : line.residuals.shape[1]] - line.residuals
     _, firsts, tracks = np.unique(seen.tracks, return_index=True, return_inverse=True)
-    ways = (values - values[firsts[tracks]]) ** 2 / np.diagonal(line.noises, axis1=1, axis2=2)
+    ways = (values - values[firsts[tracks]]) ** 2 / line.variances
     return bool((ways > SIGNIFICANT**2).any(axis=1).mean() > LEAST_MOVING)
 
 
@@ -114,6 +125,7 @@ def _unsupported(estimate: Estimate, offsets: list[int], resolution: float) -> l
 
 def _offsets(device: Device, errors: Floats, reasons: Floats) -> list[Finding]:
     stated, values = (_place(sensor.mounting) for sensor in (device.stated, device.sensor))
+    values[TURNS] = np.unwrap([stated[TURNS], values[TURNS]], axis=0)[1]
     stated[CLOCK], values[CLOCK] = 0.0, device.offsets[CLOCK]
     rows = zip(OFFSETS, stated, values, np.where(reasons == "", errors, np.nan), reasons, strict=True)
     return [Finding(*row) for row, is_possible in zip(rows, device.possible, strict=True) if is_possible]

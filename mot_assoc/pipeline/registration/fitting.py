@@ -11,7 +11,7 @@ from mot_assoc.pipeline.registration.device import CLOCK, OFFSETS, Device, per_o
 from mot_assoc.pipeline.registration.problem import Filtered, Problem
 from mot_assoc.pipeline.registration.sightings import Sightings
 
-MOST_ITERATIONS, SETTLED = 25, 0.2  # a step of that many standard deviations is the last
+MOST_ITERATIONS, SETTLED = 15, 0.25  # a step of that many standard deviations is the last
 NOISE_PRIOR = 2.0  # standard deviation of the log of a noise, around the stated one
 DRIFT_SPREAD = 1.5  # likewise of a track's process noise around the others': cones and cars differ
 BLOCK = 100  # numbers in a row, whose errors may be correlated
@@ -64,7 +64,6 @@ def fit(
         seen = problem.smoothed(filtered, {name: change[CLOCK] for name, change in changes.items()})
         fitted |= {name: fitted[name].moved(change) for name, change in changes.items()}
 
-        problem = Problem(fitted, seen)
         factors, errors, log_drifts = _noise_step(problem, log_drifts)
         fitted |= {name: fitted[name].noisier(np.exp(factors[name])) for name in seen}
         sizes = [step.values / step.deviations, *(factors[name] / errors[name] for name in seen)]

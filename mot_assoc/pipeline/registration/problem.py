@@ -109,6 +109,6 @@ class Problem:
 
 def _inliers(line: Linearised) -> Bools:
     """Clutter that joined a track must not count. The limit widens where the noise is understated."""
-    sizes = np.abs(line.residuals) / np.sqrt(np.diagonal(line.noises, axis1=1, axis2=2))
+    sizes = np.abs(line.residuals) / np.sqrt(line.variances)
     usual = np.fmax(np.median(np.nan_to_num(sizes), axis=0) / MEDIAN_DEVIATION, 1.0)
     return np.asarray((sizes < OUTLIER * usual).all(axis=1) & np.isfinite(line.jacobians).all(axis=(1, 2)))
