@@ -72,7 +72,7 @@ def _sensor(what: str, fields: dict[str, Any], folder: Path) -> tuple[Sensor, Se
     columns = sensor.columns[: len(sensor.noise_std)]
     check_keys(f"the headings of {what}", headings, ("time", *columns, "score", "class"))
     log = read_sensor_log(table, columns, sensor.is_correlated)
-    return sensor, replace(log, times=log.times + offset)
+    return sensor, replace(log, times=log.times + offset, clock_offset=offset)
 
 
 def _with_logged_columns(

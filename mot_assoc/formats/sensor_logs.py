@@ -37,6 +37,7 @@ class SensorLog:
     scores: Floats | None
     classes: Column | None  # text; empty for none
     unused: list[str]  # the names of the other columns
+    clock_offset: float = 0.0  # seconds that have been added to the times
 
 
 def read_sensor_log(log: NamedTable, names: Sequence[str], of_tracks: bool) -> SensorLog:

@@ -16,9 +16,10 @@ from mot_assoc.pipeline.registration.coarse import align
 from mot_assoc.pipeline.registration.device import CLOCK, Device, devices_of, free_offsets, usual_reference
 from mot_assoc.pipeline.registration.findings import Finding, conclude
 from mot_assoc.pipeline.registration.fitting import Fit, fit
-from mot_assoc.pipeline.registration.sightings import Collector, Sightings
+from mot_assoc.pipeline.registration.sightings import Collector
 
 WIDER = 1.5  # on the noises, while the sensors are only roughly aligned
+NARROWER, MORE_TRACKS = 0.8, 1.1  # a noise cut to that share must not break tracks into so many more
 MOST_ROUNDS = 6
 MOST_SCANS, N_STRETCHES, MOST_ROWS = 6000, 6, 30_000  # more would add time, and little accuracy
 
@@ -49,9 +50,9 @@ def calibrate_rig(
     reference = usual_reference(devices) if reference is None else reference
     choose("the reference", reference, devices)
 
-    findings, devices = conclude(
-        _register(recording, _stretches(scans), devices, reference, progress), reference
-    )
+    stretches = _stretches(scans)
+    fitted = _register(recording, stretches, devices, reference, progress)
+    findings, devices = conclude(fitted, reference, _may_narrow(recording, stretches, fitted.devices))
     corrections = {name: _correction(device, findings[name]) for name, device in devices.items()}
     write_rig(rig_path, out, corrections)
     rows = [{"sensor": name} | each._asdict() for name, found in findings.items() for each in found]
@@ -80,7 +81,7 @@ def _register(
             joined.append(max(found, key=lambda name: found[name][0]))
             devices[joined[-1]] = found[joined[-1]][1]
         tracked = {name: device.noisier(WIDER if is_rough else 1.0) for name, device in devices.items()}
-        if sightings := _track(recording, stretches, tracked, joined):
+        if sightings := _track(recording, stretches, tracked, joined).sightings(MOST_ROWS):
             free = free_offsets({name: devices[name] for name in joined}, reference)
             fitted, before = fit(devices, sightings, free), fitted
             devices = fitted.devices
@@ -106,7 +107,7 @@ def _track(
     stretches: list[list[LoggedScan]],
     devices: Mapping[str, Device],
     names: Collection[str],
-) -> dict[str, Sightings]:
+) -> Collector:
     stated, collector, poses = recording.rig.tracker, Collector(recording.logs), recording.poses
     first, last = poses.times[[0, -1]] if poses else (-np.inf, np.inf)
     sensors = {name: device.sensor for name, device in devices.items()}
@@ -116,7 +117,18 @@ def _track(
         for scan in sorted(scans, key=lambda scan: scan.time):
             if scan.sensor in names and first <= scan.time <= last:
                 collector.note(scan.sensor, scan.rows, recording.feed(tracker, scan), number << 40)
-    return collector.sightings(MOST_ROWS)
+    return collector
+
+
+def _may_narrow(
+    recording: Recording, stretches: list[list[LoggedScan]], devices: Mapping[str, Device]
+) -> bool:
+    """Real errors can have long tails, and a generous noise may be stated to cover them."""
+    if all(device.noise_factors.min() > NARROWER for device in devices.values()):
+        return True
+    generous = {name: each.noisier(np.maximum(1 / each.noise_factors, 1.0)) for name, each in devices.items()}
+    narrow, wide = (_track(recording, stretches, each, devices).n_tracks for each in (devices, generous))
+    return narrow <= MORE_TRACKS * wide + 1
 
 
 def _agree(before: Fit, after: Fit) -> bool:

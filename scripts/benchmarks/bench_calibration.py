@@ -56,8 +56,9 @@ def scores(folder: Path) -> dict[str, float]:
     for name in ("rig", "fixed", "aligned"):
         rig = folder / f"{name}.toml"
         try:
-            notes = fuse_logs(rig, folder / "tracks.csv").notes
-            found |= {name: mota(rig), f"{name} hint": any("fuse calibrate" in note for note in notes)}
+            fused = fuse_logs(rig, folder / "tracks.csv")
+            found[name] = mota(rig, fused.tracks)
+            found[f"{name} hint"] = any("fuse calibrate" in note for note in fused.notes)
         except InputError:
             found[name] = np.nan
     return found | {"loss": found["aligned"] - found["fixed"]}
@@ -84,7 +85,7 @@ def rigs(folder: Path, n_seeds: int) -> None:
             found.append(errors(folder, {name: each.truth for name, each in sensors.items()}))
             motas.append(scores(folder))
         table, z = pd.DataFrame(motas).astype(float), pd.concat(found).set_index("quantity")["z"]
-        figures = table.mean().round(3).to_dict() | {"loss": round(table["loss"].max(), 3)}
+        figures = table.mean().round(3).to_dict() | {"loss": round(float(table["loss"].max()), 3)}
         print(
             f"{title}: {figures}; z: RMS {rms(z):.2f}, most {z.abs().max():.1f} ({z.abs().idxmax()})",
             flush=True,

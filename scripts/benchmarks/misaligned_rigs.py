@@ -130,6 +130,6 @@ def demo_drive(folder: Path, seed: int, degrees: float, clock_offset: float = 0.
     return {"x": 2.0, "y": 0.0, "yaw": yaw, "clock_offset": clock_offset}
 
 
-def mota(rig: Path) -> float:
-    tracks = fuse_logs(rig, rig.with_suffix(".csv")).tracks
+def mota(rig: Path, tracks: pd.DataFrame | None = None) -> float:
+    tracks = fuse_logs(rig, rig.with_suffix(".csv")).tracks if tracks is None else tracks
     return evaluate(rig.parent / "truth.csv", tracks, metric="euclidean", threshold=2.0).combined["MOTA"]

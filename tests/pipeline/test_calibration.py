@@ -132,6 +132,25 @@ def test_what_cannot_be_told_is_left_unchanged(tmp_path):
     assert unchanged(tmp_path)["b", "yaw"] == findings.UNSHARED
 
 
+def test_a_late_clock_may_put_scans_beyond_the_poses(tmp_path):
+    demo_drive(tmp_path, 0, 0.0)
+    log = pd.read_csv(tmp_path / "radar.csv")
+    log.assign(time=log["time"] + 0.8).query("time < 15").to_csv(tmp_path / "radar.csv", index=False)
+    poses = pd.read_csv(tmp_path / "poses.csv")
+    poses.query("time > 0.7").to_csv(tmp_path / "poses.csv", index=False)
+    pd.read_csv(tmp_path / "lidar.csv").query("time > 0.7").to_csv(tmp_path / "lidar.csv", index=False)
+    found = errors(tmp_path, {"radar": {"clock_offset": -0.8}})
+    assert abs(found["error"].item()) < 0.03 and mota(tmp_path / "fixed.toml") > 0.85
+
+
+def test_a_generous_noise_stays_where_errors_have_long_tails(tmp_path):
+    simulate(tmp_path, {"a": replace(LIDAR, misstated=6)}, seconds=8)
+    assert ("a", "noise_std x") not in unchanged(tmp_path)
+    log = pd.read_csv(tmp_path / "a.csv")
+    log.assign(x=log["x"] + 2.5 * (log["time"] % 4 > 3.55)).to_csv(tmp_path / "a.csv", index=False)
+    assert unchanged(tmp_path)["a", "noise_std y"] == findings.LONG_TAILS
+
+
 def test_residuals_show_the_real_noise_clutter_and_a_small_bias(tmp_path):
     simulate(tmp_path, {"a": replace(LIDAR, misstated=1.5), "b": replace(RADAR, shift=(0.4, 0, 0))})
     aligned, biased = (

@@ -16,7 +16,7 @@ from mot_assoc.fusion import FusionTracker, FusionTracks, Sensor
 from mot_assoc.fusion.scans import sensor_pose
 from mot_assoc.lifecycle.votes import NO_CLASS
 
-OVERHANG = 0.5  # seconds before and after the poses, where a clock offset may put a scan
+OVERHANG, MOST_OVERHANG = 0.5, 10.0  # seconds that a scan may lie beyond the poses; with its clock offset
 _SPAN = 0.01  # seconds either way, for a velocity
 
 
@@ -46,7 +46,7 @@ class Recording:
         (time, name, rows), log = scan, self.logs[scan.sensor]
         sensor, pose, velocity = tracker.sensors[name], None, None
         if self.poses and sensor.is_mounted:
-            pose, velocity = platform_at(self.poses, time, sensor)
+            pose, velocity = platform_at(self.poses, time, sensor, log.clock_offset)
         labels = None
         if log.classes is not None:
             labels = [self.classes.index(each) if each else NO_CLASS for each in log.classes[rows]]
@@ -73,10 +73,11 @@ def read_recording(rig_path: PathLike) -> Recording:
     return Recording(Path(rig_path), rig, rig.logs, rig.poses, list(dict.fromkeys([*rig.classes, *found])))
 
 
-def platform_at(poses: PoseLog, time: float, sensor: Sensor) -> tuple[Floats, Floats]:
+def platform_at(poses: PoseLog, time: float, sensor: Sensor, clock_offset: float) -> tuple[Floats, Floats]:
     """The platform's pose, and the velocity of the sensor on it."""
     first, last = poses.times[0], poses.times[-1]
-    if not first - OVERHANG <= time <= last + OVERHANG:
+    overhang = min(OVERHANG + abs(clock_offset), MOST_OVERHANG)
+    if not first - overhang <= time <= last + overhang:
         raise InputError(f"{poses.path} covers the times {first} to {last}, but there is a scan at {time}")
     before, after = (sensor_pose(sensor, poses.at(time + step))[:3, 3] for step in (-_SPAN, _SPAN))
     return poses.at(time), (after - before) / (2 * _SPAN)

@@ -45,7 +45,7 @@ class Residuals:
             share = joined[name] / max(int((~log.blank).sum()), 1)
             rows += [(name, *column, share, *tracker.learned(name)) for column in columns]
         if fitted:
-            signs = _apart(fitted) or _biases(fitted) or _misstated(fitted)
+            signs = _apart(fitted) or _biases(fitted) or _understated(fitted)
         advice = f"To mend that, try: mot-assoc fuse calibrate {self._recording.path} --out FIXED.toml"
         return pd.DataFrame(rows, columns=COLUMNS), [*signs, advice] if signs else []
 
@@ -105,11 +105,11 @@ def _biases(fitted: Fit) -> list[str]:
     return notes
 
 
-def _misstated(fitted: Fit) -> list[str]:
+def _understated(fitted: Fit) -> list[str]:
     notes = []
     for name, errors in fitted.noise_errors.items():
         device, width = fitted.devices[name], fitted.problem.lines[name].residuals.shape[1]
         is_known = errors[:width].max() < MOST_NOISE_ERROR and not device.model.is_correlated
-        if is_known and (np.abs(np.log(device.noise_factors)) - 2 * errors).max() > np.log(HARMFUL_NOISE):
-            notes.append(f"{name}: the spread of its residuals is far from its noise_std")
+        if is_known and (np.log(device.noise_factors) - 2 * errors).max() > np.log(HARMFUL_NOISE):
+            notes.append(f"{name}: the spread of its residuals is far above its noise_std")
     return notes

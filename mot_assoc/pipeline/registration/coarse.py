@@ -22,7 +22,7 @@ def align(device: Device, log: SensorLog, others: Fit) -> tuple[float, Device]:
     From each of several yaws, every measurement is drawn to the tracks near it, by a kernel that narrows.
     """
     rows, pairs = _pairs(log, others)
-    if len(rows) == 0 or all(others.devices[name].model.gives_rays for name in others.sightings):
+    if len(rows) == 0:
         return 0.0, device
     length = others.problem.resolution
     turned = [device.moved(yaw * np.eye(len(OFFSETS))[YAW] * device.is_mounted) for yaw in FIRST_YAWS]

@@ -178,14 +178,9 @@ def usual_reference(devices: Mapping[str, Device]) -> str:
 
 
 def free_offsets(devices: Mapping[str, Device], reference: str) -> dict[str, Bools]:
-    """Directions alone show no scale, and two of them in a plane cross wherever the sensors point."""
-    free = {name: device.possible & (name != reference) for name, device in devices.items()}
-    if all(device.model.gives_rays for device in devices.values()):
-        n_angles = sum(len(device.model.angles) for device in devices.values())
-        for mask in free.values():
-            mask[SHIFTS] = False
-            mask &= n_angles > devices[reference].rig.dims
-    return free
+    """Directions alone show no scale, and wrong ones cross as readily as right ones."""
+    has_range = not all(device.model.gives_rays for device in devices.values())
+    return {name: device.possible & (has_range and name != reference) for name, device in devices.items()}
 
 
 def coasted(states: Floats, seconds: Floats | float) -> Floats:

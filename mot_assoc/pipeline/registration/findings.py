@@ -30,6 +30,7 @@ NO_RANGE = "no sensor measures a distance"
 STILL = "nothing moves"
 UNCERTAIN = "these logs do not tell it well enough"
 LEVEL = "no tilt shows"
+LONG_TAILS = "most errors are smaller, but a smaller noise breaks tracks"
 NOT_FILTERED = "its errors are not independent from scan to scan"
 
 
@@ -41,7 +42,9 @@ class Finding(NamedTuple):
     why_unchanged: str
 
 
-def conclude(fitted: Fit, reference: str) -> tuple[dict[str, list[Finding]], dict[str, Device]]:
+def conclude(
+    fitted: Fit, reference: str, may_narrow: bool
+) -> tuple[dict[str, list[Finding]], dict[str, Device]]:
     """What was found of each sensor, and the devices with only that corrected."""
     reasons, linked = {}, _linked(fitted, reference)
     possible = free_offsets(fitted.devices, reference)
@@ -69,7 +72,7 @@ def conclude(fitted: Fit, reference: str) -> tuple[dict[str, list[Finding]], dic
     deviations, findings, devices = per_sensor(full.offsets.deviations, free), {}, {}
     for name, device in fitted.devices.items():
         errors = np.hypot(deviations[name], device.offsets - full.devices[name].offsets)
-        noises, devices[name] = _noises(device, fitted.noise_errors.get(name))
+        noises, devices[name] = _noises(device, fitted.noise_errors.get(name), may_narrow)
         findings[name] = _offsets(device, errors, reasons[name]) + noises
     return findings, devices
 
@@ -136,13 +139,18 @@ def _place(mounting: Floats) -> Floats:
     return np.array([*mounting[:3, 3], roll, np.arcsin(np.clip(0.0 - mounting[2, 0], -1, 1)), yaw, 0.0])
 
 
-def _noises(device: Device, errors: Floats | None) -> tuple[list[Finding], Device]:
+def _noises(device: Device, errors: Floats | None, may_narrow: bool) -> tuple[list[Finding], Device]:
     stated = device.stated.noise_std
     reasons = [UNSEEN] * len(stated)
     if getattr(device.model, "is_correlated", False):
         reasons = [NOT_FILTERED] * len(stated)
     elif errors is not None:
         reasons = [UNCERTAIN if error > MOST_NOISE_ERROR else "" for error in errors]
+    if not may_narrow:
+        factors = np.broadcast_to(device.noise_factors, len(stated))
+        reasons = [
+            reason or LONG_TAILS * bool(factor < 1) for reason, factor in zip(reasons, factors, strict=True)
+        ]
     told = np.array(reasons) == ""
     device = replace(device, noise_factors=np.where(told, device.noise_factors, 1.0))
     values = np.array(device.sensor.noise_std)

@@ -46,6 +46,12 @@ class Collector:
             found = rows[index[hit]], first_id + tracks.ids[hit], states[hit], tracks.boxes[hit, 3:]
             self._noted.setdefault(sensor, []).append(found)
 
+    @property
+    def n_tracks(self) -> int:
+        return len(
+            {each for noted in self._noted.values() for _, ids, _, _ in noted for each in ids.tolist()}
+        )
+
     def sightings(self, most_rows: int) -> dict[str, Sightings]:
         """Whole tracks, spread evenly over all, and numbered from 0."""
         found = {}
