@@ -19,7 +19,7 @@ from mot_assoc.pipeline.fuse_logs import fuse_logs
 from mot_assoc.pipeline.rig_simulation import MATCH_DISTANCE, simulate_rig
 from scripts.benchmarks.bench_clutter import CASES, scene
 
-SEEDS = range(100, 110)  # no constant was chosen on these
+SEEDS = range(200, 220)  # no constant was chosen on these
 FIELDS = ["RMSE", "GOSPA", "NEES", "CLR_FN", "CLR_FP", "IDSW"]
 Run = tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]  # the truth, and the tracks online and with hindsight
 

@@ -13,7 +13,8 @@ from mot_assoc.motion.paths import chain, changes
 
 LONGEST_GAP, LONGEST_GAP_SECONDS, LONGEST_OVERLAP = 30.0, 5.0, 5.0  # the first and last in intervals
 GATE = 0.999
-KEEPING = 1.0  # the log odds that a path was right where it is cut
+NEAR = 4.0  # in gates: paths that swapped seem to turn away before they meet
+KEEPING = 0.1  # the log odds that a path was right where it is cut
 LEAST_HITS = 4  # of a piece
 
 
@@ -21,7 +22,7 @@ def encounters(paths: Paths) -> Bools:
     """Where to cut paths that may have changed places: at the rows where two come closest."""
     dims, is_cut = paths.densities.shape[1], np.zeros(len(paths), bool)
     boxes = np.hstack(
-        _box(paths.means[:, :dims], paths.covariances, chi_square_gate(GATE, dims), paths.scans)
+        _box(paths.means[:, :dims], paths.covariances, NEAR * chi_square_gate(GATE, dims), paths.scans)
     )
     starts, theirs = overlapping_boxes(boxes, boxes)
     ours = np.repeat(np.arange(len(paths)), np.diff(starts))

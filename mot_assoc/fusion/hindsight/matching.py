@@ -73,7 +73,7 @@ def _hit_rates(paths: Paths, sensors: Ints, is_counted: Bools) -> Floats:
     usual, is_counted, rates = usual[sensors[order]], is_counted[order], np.empty(len(paths))
     is_first = changes(paths.numbers[order]) | changes(sensors[order])
     kept = np.exp(-usual * is_counted / RECENT_HITS) * ~is_first
-    hits, chances = (two_sided_sum(kept, 1.0 * each) for each in (paths.cols[order] >= 0, is_counted))
+    hits, chances = (two_sided_sum(kept, each.astype(float)) for each in (paths.cols[order] >= 0, is_counted))
     rates[order] = np.minimum((hits + 2.0 * usual) / (chances + 2.0), MOST_CHANCE)
     return rates
 
