@@ -21,7 +21,8 @@ from mot_assoc.pipeline.registration.sightings import Collector
 WIDER = 1.5  # on the noises, while the sensors are only roughly aligned
 NARROWER, MORE_TRACKS = 0.8, 1.1  # a noise cut to that share must not break tracks into so many more
 MOST_ROUNDS = 6
-MOST_SCANS, N_STRETCHES, MOST_ROWS = 6000, 6, 30_000  # more would add time, and little accuracy
+ROUGH_SCANS, MOST_SCANS = 450, 1800  # for each sensor; more would add time, and little accuracy
+N_STRETCHES, MOST_ROWS = 6, 30_000
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,8 @@ def calibrate_rig(
     reference = usual_reference(devices) if reference is None else reference
     choose("the reference", reference, devices)
 
-    stretches = _stretches(scans)
-    fitted = _register(recording, stretches, devices, reference, progress)
+    rough, stretches = (_stretches(scans, most * len(devices)) for most in (ROUGH_SCANS, MOST_SCANS))
+    fitted = _register(recording, rough, stretches, devices, reference, progress)
     findings, devices = conclude(fitted, reference, _may_narrow(recording, stretches, fitted.devices))
     corrections = {name: _correction(device, findings[name]) for name, device in devices.items()}
     write_rig(rig_path, out, corrections)
@@ -61,6 +62,7 @@ def calibrate_rig(
 
 def _register(
     recording: Recording,
+    rough: list[list[LoggedScan]],
     stretches: list[list[LoggedScan]],
     devices: dict[str, Device],
     reference: str,
@@ -81,7 +83,8 @@ def _register(
             joined.append(max(found, key=lambda name: found[name][0]))
             devices[joined[-1]] = found[joined[-1]][1]
         tracked = {name: device.noisier(WIDER if is_rough else 1.0) for name, device in devices.items()}
-        if sightings := _track(recording, stretches, tracked, joined).sightings(MOST_ROWS):
+        collector = _track(recording, rough if is_rough else stretches, tracked, joined)
+        if sightings := collector.sightings(MOST_ROWS):
             free = free_offsets({name: devices[name] for name in joined}, reference)
             fitted, before = fit(devices, sightings, free), fitted
             devices = fitted.devices
@@ -92,11 +95,11 @@ def _register(
     return fitted
 
 
-def _stretches(scans: list[LoggedScan]) -> list[list[LoggedScan]]:
+def _stretches(scans: list[LoggedScan], most: int) -> list[list[LoggedScan]]:
     """All of a short recording, and parts from all over a long one."""
-    if len(scans) <= MOST_SCANS:
+    if len(scans) <= most:
         return [scans]
-    length = MOST_SCANS // N_STRETCHES
+    length = most // N_STRETCHES
     return [
         scans[start : start + length] for start in np.linspace(0, len(scans) - length, N_STRETCHES, dtype=int)
     ]

@@ -93,8 +93,8 @@ def rigs(folder: Path, n_seeds: int) -> None:
 
 
 def growth(folder: Path, _: int) -> None:
-    for seconds in (15, 15, 150, 1500):  # the first loads the code
-        simulate(folder, {"a": LIDAR, "b": replace(RADAR, **WRONG)}, seconds=seconds, speed=0, drives=False)
+    for seconds in (6, 6, 60, 600):  # the first loads the code
+        simulate(folder, {"a": LIDAR, "b": replace(RADAR, **WRONG)}, seconds=seconds, speed=0)
         marks = [time.process_time()]
         calibrate_rig(folder / "rig.toml", folder / "fixed.toml")
         marks.append(time.process_time())
