@@ -1,47 +1,73 @@
-"""Overlap of upright 3D boxes: x, y, z (the centre), length, width, height, and the yaw of the length."""
+"""Overlap of turned rectangles (centre x, y, width, height, angle), and of upright 3D boxes (centre x, y, z,
+length, width, height, and the yaw of the length).
+"""
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 
 from mot_assoc.arrays import Floats
 from mot_assoc.compiling.kernel import in_place_kernel, kernel
 
+Rectangle: TypeAlias = tuple[float, float, float, float, float]
+
 MOST_CORNERS = 16  # two rectangles share a polygon of 8; the rest is room for rounding
+SCRATCH = (2, MOST_CORNERS, 2)
 
 
 @kernel
 def paired_overlaps(a: Floats, b: Floats, with_height: bool) -> Floats:
-    """The IoU of each row of `a` with the same row of `b`: of the volumes, or as seen from above."""
-    overlaps, scratch = np.empty(len(a), np.float64), np.empty((2, MOST_CORNERS, 2), np.float64)
+    """The IoU of each 3D box of `a` with the same row of `b`: of the volumes, or as seen from above."""
+    overlaps, scratch = np.empty(len(a), np.float64), np.empty(SCRATCH, np.float64)
     for row in range(len(a)):
-        overlaps[row] = _oriented_iou(a[row], b[row], with_height, scratch)
+        overlaps[row] = _solid_iou(a[row], b[row], with_height, scratch)
+    return overlaps
+
+
+@kernel
+def paired_rectangle_ious(a: Floats, b: Floats) -> Floats:
+    overlaps, scratch = np.empty(len(a), np.float64), np.empty(SCRATCH, np.float64)
+    for row in range(len(a)):
+        overlaps[row] = rectangle_iou(a[row], b[row], scratch)
     return overlaps
 
 
 @in_place_kernel
-def _oriented_iou(a: Floats, b: Floats, with_height: bool, scratch: Floats) -> float:
-    shared, size_a, size_b = _shared_area(a, b, scratch), a[3] * a[4], b[3] * b[4]
+def rectangle_iou(a: Floats, b: Floats, scratch: Floats) -> float:
+    shared = _shared_area((a[0], a[1], a[2], a[3], a[4]), (b[0], b[1], b[2], b[3], b[4]), scratch)
+    return _share_of_union(shared, a[2] * a[3], b[2] * b[3])
+
+
+@in_place_kernel
+def _solid_iou(a: Floats, b: Floats, with_height: bool, scratch: Floats) -> float:
+    shared = _shared_area((a[0], a[1], a[3], a[4], a[6]), (b[0], b[1], b[3], b[4], b[6]), scratch)
+    size_a, size_b = a[3] * a[4], b[3] * b[4]
     if with_height:
         above = b[2] - a[2]
         shared *= max(min(0.5 * a[5], above + 0.5 * b[5]) - max(-0.5 * a[5], above - 0.5 * b[5]), 0.0)
         size_a, size_b = size_a * a[5], size_b * b[5]
+    return _share_of_union(shared, size_a, size_b)
+
+
+@in_place_kernel
+def _share_of_union(shared: float, size_a: float, size_b: float) -> float:
     return float(min(shared / (size_a + size_b - shared), 1.0)) if shared > 0.0 else 0.0
 
 
 @in_place_kernel
-def _shared_area(a: Floats, b: Floats, scratch: Floats) -> float:
+def _shared_area(a: Rectangle, b: Rectangle, scratch: Floats) -> float:
     """Put `b` into the frame of `a`, and cut it along each of a's sides (Sutherland and Hodgman)."""
-    cosine, sine, dx, dy = math.cos(a[6]), math.sin(a[6]), b[0] - a[0], b[1] - a[1]
+    cosine, sine, dx, dy = math.cos(a[4]), math.sin(a[4]), b[0] - a[0], b[1] - a[1]
     x, y = cosine * dx + sine * dy, cosine * dy - sine * dx
-    cosine, sine = math.cos(b[6] - a[6]), math.sin(b[6] - a[6])
+    cosine, sine = math.cos(b[4] - a[4]), math.sin(b[4] - a[4])
     polygon, cut, count = scratch[0], scratch[1], 4
     for corner in range(4):
-        along, across = b[3] * (0.5 if corner < 2 else -0.5), b[4] * (0.5 if 0 < corner < 3 else -0.5)
+        along, across = b[2] * (0.5 if corner < 2 else -0.5), b[3] * (0.5 if 0 < corner < 3 else -0.5)
         polygon[corner, 0] = x + cosine * along - sine * across
         polygon[corner, 1] = y + sine * along + cosine * across
     for side in range(4):
-        count = _cut(polygon, count, side & 1, 1.0 if side < 2 else -1.0, 0.5 * a[3 + (side & 1)], cut)
+        count = _cut(polygon, count, side & 1, 1.0 if side < 2 else -1.0, 0.5 * a[2 + (side & 1)], cut)
         polygon, cut = cut, polygon
     twice = 0.0
     for corner in range(count):
