@@ -77,6 +77,8 @@ class Detections:
     class_names: Column  # where the classes are names: the one that each stands for
     others: pd.DataFrame | None = None  # the user's other columns, in the file's order
     times: Floats | None = None  # of each row, where the file has them in place of frames
+    shape: str = "box"
+    shapes: Floats | None = None  # as in `Rows`
 
     @property
     def frame_rate(self) -> float | None:
@@ -106,6 +108,8 @@ class Tracks:
     ids: Ints
     labels: Column
     order: Ints
+    shape: str = "box"
+    shapes: Floats | None = None  # as in `Rows`; `boxes` are then their upright bounds
 
     def side(self) -> Side:
         return Side(self.frames, self.ids, self.labels, self.boxes, np.arange(len(self.ids)))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mot_assoc.arrays import Bools, Ints
+from mot_assoc.arrays import Bools, Floats, Ints
 from mot_assoc.errors import InputError
 from mot_assoc.formats.table import Column, Table
 
@@ -30,13 +30,19 @@ class Rows(Table):
     image_ids: Column | None = None  # of those frames
     aliases: Mapping[str, str] = field(default_factory=dict)  # the name of each class number
     others: pd.DataFrame | None = None  # the user's other columns
+    shape: str = "box"  # or "point", "keypoints" or "oriented", whose box is their upright bounds
+    shapes: Floats | None = None  # flat: x, y[, z]; x, y, score of each keypoint; cx, cy, w, h, radians
 
     def place(self, row: int) -> str:
         return self.locate(row) if self.locate else super().place(row)
 
     def only(self, kept: Bools) -> "Rows":
         locate = partial(_place_before, self.place, np.flatnonzero(kept))
-        return replace(self, columns=[each[kept] for each in self.columns], locate=locate, others=None)
+        columns = [each[kept] for each in self.columns]
+        return replace(self, columns=columns, locate=locate, others=None, shapes=self.shapes_at(kept))
+
+    def shapes_at(self, rows: Bools | Ints) -> Floats | None:
+        return None if self.shapes is None else self.shapes[rows]
 
     def in_pixels(self, image_size: tuple[float, float] | None) -> "Rows":
         if not self.is_normalised:

@@ -1,6 +1,7 @@
 """MOTChallenge tables: `frame, id, left, top, width, height`, and then what each kind of file adds."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -58,9 +59,8 @@ def detections_in(table: Rows) -> Detections:
     classes, names = _detected_classes(table)
     times = frames / 1000 if table.counts_by == "time" else None
     frames = frames if times is None else _evenly_numbered(frames)
-    return Detections(
-        frames, boxes, scores, order, classes[order] if len(classes) else classes, names, table.others, times
-    )
+    classes, shapes = classes[order] if len(classes) else classes, table.shapes_at(order)
+    return Detections(frames, boxes, scores, order, classes, names, table.others, times, table.shape, shapes)
 
 
 def _check_order(table: Table, boxes: Floats) -> None:
@@ -94,9 +94,10 @@ def _detected_classes(table: Table) -> tuple[Ints, Column]:
     return merged[codes], np.array([spellings[code] for code in range(len(names))], object)
 
 
-def tracks_in(table: Table) -> Tracks:
+def tracks_in(table: Rows) -> Tracks:
     """The boxes of a truth or result table, where no frame may hold an id twice."""
-    return identified(table, *_boxes_by_frame(table))
+    tracks = identified(table, *_boxes_by_frame(table))
+    return replace(tracks, shape=table.shape, shapes=table.shapes_at(tracks.order))
 
 
 def identified(table: Table, frames: Ints, boxes: Floats, order: Ints) -> Tracks:
