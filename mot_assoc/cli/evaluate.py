@@ -31,7 +31,7 @@ def eval_command(
     classes: Annotated[
         str | None, typer.Option(metavar="NAME", help="all, one class, or several with commas.")
     ] = None,
-    metric: Annotated[str, typer.Option(metavar="NAME", help="iou, iou_3d or euclidean.")] = "iou",
+    metric: Annotated[str, typer.Option(metavar="NAME", help="iou, mask, iou_3d or euclidean.")] = "iou",
     threshold: Annotated[
         float | None,
         typer.Option(metavar="VALUE", help="The least IoU of a match (0.5), or its largest distance."),

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from mot_assoc.metrics.scores import Scores
     from mot_assoc.metrics.tally import Fields
 
-_PERCENTAGES = ("HOTA", "DetA", "AssA", "MOTA", "IDF1")
+_PERCENTAGES = ("HOTA", "DetA", "AssA", "MOTA", "IDF1", "sMOTSA")
 _COUNTS = {"FP": "CLR_FP", "FN": "CLR_FN", "IDSW": "IDSW"}
 _ERRORS = {
     "GOSPA": "GOSPA",

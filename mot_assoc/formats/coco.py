@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, ClassVar
@@ -16,12 +17,15 @@ from mot_assoc.arrays import Floats, Ints
 from mot_assoc.errors import InputError
 from mot_assoc.files import atomic_path
 from mot_assoc.formats.format import Detections, Document, Sequence
+from mot_assoc.formats.masks.segmentations import are_masks, as_column, decoded, extents
 from mot_assoc.formats.mot.format import MotFormat
 from mot_assoc.formats.rows import Rows, box_columns
 from mot_assoc.formats.source import Source, check_unique_names, safe_name
 from mot_assoc.formats.table import class_name
+from mot_assoc.formats.writing import as_json
 
 _ID_KEYS = ("track_id", "instance_id")
+_OWN_KEYS = {*_ID_KEYS, "id", "image_id", "video_id", "category_id", "bbox", "area", "iscrowd", "score"}
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,7 @@ class CocoFormat(MotFormat):
             ],
             "annotations": [
                 {
+                    **extra,
                     "id": number,
                     "image_id": int(frame),
                     "video_id": 1,
@@ -87,11 +92,28 @@ class CocoFormat(MotFormat):
                     "iscrowd": 0,
                     "score": score,
                 }
-                for number, (frame, track, *box, score, label) in enumerate(rows[:, :8].tolist(), 1)
+                for number, ((frame, track, *box, score, label), extra) in enumerate(
+                    zip(rows[:, :8].tolist(), _extras(detections, rows[:, 8]), strict=True), 1
+                )
             ],
         }
         with atomic_path(path) as scratch:
-            scratch.write_text(json.dumps(content), "utf-8")
+            scratch.write_text(as_json(content), "utf-8")
+
+
+def _extras(detections: Detections, places: Floats) -> list[dict[Any, Any]]:
+    """The mask and other columns of each row's detection. A row without one has none."""
+    table = (
+        pd.DataFrame(index=range(len(detections.order))) if detections.others is None else detections.others
+    )
+    none: dict[str, Any] = {}
+    if detections.masks is not None and are_masks(detections.masks).any():
+        none = {"segmentation": []}
+        table = table.assign(segmentation=detections.masks)
+    known = table.astype(object).where(table.notna() & ~table.isin([np.inf, -np.inf]), None)
+    cells = known.to_numpy()[detections.order].tolist()
+    given = [{key: each for key, each in zip(table, row, strict=True) if each is not None} for row in cells]
+    return [none | given[place] if place >= 0 else none for place in places.astype(int).tolist()]
 
 
 @contextmanager
@@ -182,9 +204,18 @@ def _frames(images: list[Any], info: dict[str, Any]) -> Ints:
 
 def _rows(source: Source, entries: list[Any], places: Ints, frames: Any, names: dict[Any, str]) -> Rows:
     first = entries[0] if entries else {}
-    boxes = np.array(list(map(itemgetter("bbox"), entries)), float).reshape(
-        len(entries), -1 if entries else 4
+    located = Rows(str(source), [], locate=partial(_locate, places))
+    masks, bboxes = (
+        as_column(each.get("segmentation") for each in entries),
+        [each.get("bbox") for each in entries],
     )
+    if not all(bboxes):
+        outlines = extents(decoded(masks, located.error)).tolist()
+        bboxes = [
+            box or (each["bbox"] if mask is None else outline)
+            for each, box, mask, outline in zip(entries, bboxes, masks, outlines, strict=True)
+        ]
+    boxes = np.array(bboxes, float).reshape(len(entries), -1 if entries else 4)
     if boxes.shape[1] != 4:
         raise InputError(f"{source}: a bbox must be [left, top, width, height]")
     ids = next((_column(entries, key) for key in _ID_KEYS if key in first), None)
@@ -195,8 +226,10 @@ def _rows(source: Source, entries: list[Any], places: Ints, frames: Any, names: 
     is_one_object = np.array([each.get("iscrowd") or 0 for each in entries], float) == 0
     columns = box_columns(frames, ids, boxes.T, scores, classes)
     aliases = {str(number): class_name(name) for number, name in names.items()}
-    rows = Rows(str(source), columns, locate=partial(_locate, places), aliases=aliases)
-    return rows if is_one_object.all() else rows.only(is_one_object)
+    keys = [key for key in dict.fromkeys(chain.from_iterable(entries)) if key not in _OWN_KEYS]
+    others = pd.DataFrame({key: [each.get(key) for each in entries] for key in keys}, range(len(entries)))
+    rows = replace(located, columns=columns, aliases=aliases, others=others, masks=masks)
+    return rows.with_regions(~is_one_object)
 
 
 def _column(entries: list[Any], key: str) -> np.ndarray:

@@ -111,7 +111,7 @@ def by_headings(table: Table) -> Rows:
         counts_by="frame" if "frame" in places else "time",
         has_flags=scores is not None and (flag == "consider" or bool((scores == np.rint(scores)).all())),
         may_be_benchmark="consider" in places or "visibility" in places,
-        others=pd.DataFrame(others, copy=False),
+        others=pd.DataFrame(others, pd.RangeIndex(len(table)), copy=False),
     )
 
 

@@ -15,8 +15,9 @@ from mot_assoc.arrays import Floats, Ints
 from mot_assoc.errors import InputError
 from mot_assoc.formats.columns import with_headings
 from mot_assoc.formats.source import Source
-from mot_assoc.formats.table import Column, Table, open_table
+from mot_assoc.formats.table import Column, Table, open_table, parse_table
 from mot_assoc.metrics.comparison import Comparison, Side
+from mot_assoc.metrics.masks import Masks
 from mot_assoc.metrics.measure import Measure
 from mot_assoc.metrics.protocols import Protocol
 
@@ -54,7 +55,13 @@ class Document:
     columns: str | None = None  # the user's headings, in place of its own
 
     @cached_property
+    def content(self) -> bytes:
+        return bytes(self.data.read_bytes())
+
+    @cached_property
     def table(self) -> Table:
+        if isinstance(self.data, Source):
+            return self.with_headings(parse_table(str(self.data), self.content))
         return self.with_headings(open_table(self.data, self.name))
 
     def with_headings(self, table: Table) -> Table:
@@ -79,6 +86,7 @@ class Detections:
     times: Floats | None = None  # of each row, where the file has them in place of frames
     shape: str = "box"
     shapes: Floats | None = None  # as in `Rows`
+    masks: Column | None = None  # likewise, in the file's order
 
     @property
     def frame_rate(self) -> float | None:
@@ -92,6 +100,11 @@ class Detections:
             if self.times is not None and len(frames)
             else np.empty(0)
         )
+
+    def input_rows(self, places: Floats | Ints) -> Ints:
+        """The row of the input that each of these came from; -1 stays."""
+        rows = self.order if self.others is None else self.others.index.to_numpy()[self.order]
+        return np.asarray(np.append(rows, -1)[places.astype(np.int64)])
 
     def named(self, classes: Floats | Ints) -> Column:
         """As the file gave them, or -1."""
@@ -122,6 +135,7 @@ class Footage(NamedTuple):
     first_frame: int
     frame_rate: float
     solids: Floats | None = None  # upright 3D boxes, where the format has them
+    masks: Masks | None = None  # likewise; an empty one for a row without
 
 
 class Rules(NamedTuple):

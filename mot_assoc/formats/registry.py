@@ -11,6 +11,7 @@ from mot_assoc.formats.coco import CocoFormat
 from mot_assoc.formats.cvat import CvatFormat
 from mot_assoc.formats.format import Document, Format, Sequence
 from mot_assoc.formats.kitti.format import KittiFormat
+from mot_assoc.formats.masks.mots import MotsFormat
 from mot_assoc.formats.mot.format import MotFormat
 from mot_assoc.formats.mot.layout import DETECTIONS, TRUTH
 from mot_assoc.formats.source import (
@@ -34,6 +35,7 @@ FORMATS: list[Format] = [
     CocoFormat(),
     CvatFormat(),
     ParquetFormat(),
+    MotsFormat(),
     KittiFormat(),
     TimedFormat(),
     CsvFormat(),

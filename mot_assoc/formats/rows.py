@@ -29,9 +29,11 @@ class Rows(Table):
     labelled_frames: Ints | None = None  # where the truth covers only some
     image_ids: Column | None = None  # of those frames
     aliases: Mapping[str, str] = field(default_factory=dict)  # the name of each class number
-    others: pd.DataFrame | None = None  # the user's other columns
+    others: pd.DataFrame | None = None  # the user's other columns, indexed by their place in the input
     shape: str = "box"  # or "point", "keypoints" or "oriented", whose box is their upright bounds
     shapes: Floats | None = None  # flat: x, y[, z]; x, y, score of each keypoint; cx, cy, w, h, radians
+    masks: Column | None = None  # COCO's segmentations; None for a row without one
+    regions: "Rows | None" = None  # crowds and ignore regions, which are no objects
 
     def place(self, row: int) -> str:
         return self.locate(row) if self.locate else super().place(row)
@@ -39,7 +41,12 @@ class Rows(Table):
     def only(self, kept: Bools) -> "Rows":
         locate = partial(_place_before, self.place, np.flatnonzero(kept))
         columns = [each[kept] for each in self.columns]
-        return replace(self, columns=columns, locate=locate, others=None, shapes=self.shapes_at(kept))
+        rows = replace(self, columns=columns, locate=locate, shapes=self.shapes_at(kept))
+        others = None if self.others is None else self.others[kept]
+        return replace(rows, others=others, masks=None if self.masks is None else self.masks[kept])
+
+    def with_regions(self, is_region: Bools) -> "Rows":
+        return replace(self.only(~is_region), regions=self.only(is_region)) if is_region.any() else self
 
     def shapes_at(self, rows: Bools | Ints) -> Floats | None:
         return None if self.shapes is None else self.shapes[rows]

@@ -144,7 +144,8 @@ def as_table(values: Any, name: str) -> Table:
     """A user's array, nested list or DataFrame."""
     if isinstance(values, pd.DataFrame):
         named = len(values.columns) > 0 and all(isinstance(label, str) for label in values.columns)
-        columns = [_typed(column.to_numpy()) for _, column in values.items()]
+        columns = [column.to_numpy() for _, column in values.items()]
+        columns = [each if _holds_dicts(each) else _typed(each) for each in columns]
         return Table(name, columns, list(values.columns) if named else None)
     try:
         array = np.asarray(values)
@@ -273,6 +274,11 @@ def _typed(column: Column, decimal: str = ".") -> Column:
     numbers = np.asarray(pd.to_numeric(text, errors="coerce"))
     inexact = numbers.dtype.kind == "f" and (np.abs(numbers) >= _EXACT_FLOATS_END).any()
     return text if inexact or np.isnan(numbers).any() else numbers
+
+
+def _holds_dicts(column: Column) -> bool:
+    """Such as masks, which are kept as they are."""
+    return column.dtype.kind == "O" and dict in map(type, column)
 
 
 def _filled(column: Column) -> Bools:

@@ -13,13 +13,13 @@ from mot_assoc.files import atomic_path
 from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Document, Sequence
 from mot_assoc.formats.mot.format import MotFormat
 from mot_assoc.formats.table import Table, as_table
-from mot_assoc.formats.writing import write_csv
+from mot_assoc.formats.writing import as_json, write_csv
 
 
 def as_frame(rows: Floats, detections: Detections) -> pd.DataFrame:
     """Result rows under headings. `detection` is the row of the input that each took, or -1."""
     frames, sources = rows[:, 0].astype(np.int64), rows[:, 8].astype(np.int64)
-    taken = np.append(detections.order, -1)[sources]
+    taken = detections.input_rows(sources)
     corners = (rows[:, 2:4] + rows[:, 4:6]).round(RESULT_DECIMALS)
     when = {"frame": frames} if detections.times is None else {"time": detections.times_of(frames)}
     columns = when | {"id": rows[:, 1].astype(np.int64), "x1": rows[:, 2], "y1": rows[:, 3]}
@@ -35,6 +35,16 @@ def as_frame(rows: Floats, detections: Detections) -> pd.DataFrame:
     return table.join(others.reindex(taken).reset_index(drop=True))
 
 
+def _flat(table: pd.DataFrame) -> pd.DataFrame:
+    """Nested cells, such as masks, as JSON."""
+
+    def text(cell: object) -> object:
+        return as_json(cell) if isinstance(cell, dict | list) else cell
+
+    nested = [name for name, kind in table.dtypes.items() if kind == np.dtype(object)]
+    return table.assign(**{str(name): table[name].map(text) for name in nested})
+
+
 class CsvFormat(MotFormat):
     name: ClassVar[str] = "csv"
     suffix: ClassVar[str] = ".csv"
@@ -43,7 +53,7 @@ class CsvFormat(MotFormat):
         return document.suffix == self.suffix
 
     def write_tracks(self, path: Path, rows: Floats, detections: Detections, sequence: Sequence) -> None:
-        write_csv(path, as_frame(rows, detections))
+        write_csv(path, _flat(as_frame(rows, detections)))
 
 
 class ParquetFormat(MotFormat):
@@ -64,4 +74,4 @@ class ParquetFormat(MotFormat):
     def write_tracks(self, path: Path, rows: Floats, detections: Detections, sequence: Sequence) -> None:
         require("pyarrow", "pyarrow")
         with atomic_path(path) as scratch:
-            as_frame(rows, detections).to_parquet(scratch)
+            _flat(as_frame(rows, detections)).to_parquet(scratch)

@@ -1,7 +1,9 @@
 """Tables for spreadsheets."""
 
 import csv
+import json
 import re
+from typing import Any
 
 import pandas as pd
 
@@ -31,6 +33,16 @@ def write_csv(path: PathLike, rows: pd.DataFrame, header: bool = True) -> None:
             quoting=csv.QUOTE_NONNUMERIC if any(map(_CELL_ENDS.search, texts)) else csv.QUOTE_MINIMAL,
             errors="backslashreplace",  # a name from a file that is not named in UTF-8
         )
+
+
+def as_json(content: object) -> str:
+    return json.dumps(content, default=_plain)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, bytes):  # as pycocotools gives run lengths
+        return value.decode("latin-1")
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _inert(cell: object) -> object:

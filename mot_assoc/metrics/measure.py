@@ -10,7 +10,12 @@ from mot_assoc.metrics.comparison import Comparison, Side
 from mot_assoc.metrics.world import compare_boxes_3d, compare_points
 
 USUAL_SIMILARITY = 0.5
-_WORDS = {"iou": "an IoU of at least", "iou_3d": "a 3D IoU of at least", "euclidean": "a distance of at most"}
+_WORDS = {
+    "iou": "an IoU of at least",
+    "iou_3d": "a 3D IoU of at least",
+    "euclidean": "a distance of at most",
+    "mask": "a mask IoU of at least",
+}
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ from mot_assoc.metrics.measure import Measure
 from mot_assoc.metrics.protocols import Protocol
 from mot_assoc.metrics.tally import Fields, Tally
 
+_MOTS_NAMES = {"sMOTSA": "sMOTA", "MOTSA": "MOTA", "MOTSP": "MOTP"}
+
 
 @dataclass(frozen=True)
 class SequenceScore:
@@ -75,7 +77,8 @@ def tally_all(comparison: Comparison, n_frames: int, measure: Measure) -> Tally:
         **tally_identity(comparison, links, threshold),
         **tally_hota(comparison, links),
         **(tally_gospa(comparison, measure.threshold) if measure.metric == "euclidean" else {}),
-        **(tally_accuracy(comparison, threshold) if measure.metric != "iou" else {}),
+        **(tally_accuracy(comparison, threshold) if measure.metric in ("euclidean", "iou_3d") else {}),
+        **({"Masks": len(results)} if measure.metric == "mask" else {}),
         "CLR_Frames": n_frames if len(truth) and len(results) else 0,  # as TrackEval counts them
         "Frames": n_frames,
         "Dets": len(results),
@@ -124,6 +127,7 @@ def _fields(tally: Tally) -> Fields:
     fields = {**clear_ratios(tally), **identity_ratios(tally), **counts, **hota_fields(tally)}
     fields |= gospa_fields(tally) if "GOSPA_sum" in tally else {}
     fields |= accuracy_fields(tally) if "RMSE_sum" in tally else {}
+    fields |= {name: fields[same] for name, same in _MOTS_NAMES.items() if "Masks" in tally}
     return {name: np.asarray(value).tolist() for name, value in fields.items()}
 
 
@@ -131,4 +135,5 @@ def _sequence_fields(tally: Tally) -> Fields:
     if tally["GT_Dets"] > 0:
         return _fields(tally)
     # TrackEval's figures for a sequence without truth. Its false positives still count in the combination.
-    return _fields(tally) | dict.fromkeys(clear_ratios(tally), 0.0) | {"MLR": 1.0}
+    ratios = [*clear_ratios(tally), *(_MOTS_NAMES if "Masks" in tally else ())]
+    return _fields(tally) | dict.fromkeys(ratios, 0.0) | {"MLR": 1.0}

@@ -59,7 +59,7 @@ def evaluate(
         protocol: The ground-truth rules.
         sequences: A glob that picks sequences by name.
         classes: "all", or the classes to score one by one, from column 8 of both sides or KITTI's types.
-        metric: "iou"; "euclidean" for rows of `frame, id, x, y[, z]`; or "iou_3d" for rows of
+        metric: "iou"; "mask"; "euclidean" for rows of `frame, id, x, y[, z]`; or "iou_3d" for rows of
             `frame, id, x, y, z, length, width, height, yaw`. With a column headed `time`, those two
             go by the headings, and the truth is interpolated to the results' times.
         threshold: The least IoU of a match for CLEAR and Identity (0.5), or its largest distance.
@@ -209,10 +209,11 @@ def _results_by_name(results: Any, names: list[str]) -> Mapping[str, Any]:
     if alone and len(names) == len(found) == 1:
         return dict(zip(names, found.values(), strict=True))
     if alone and not set(names) & set(found):
-        parts = [_result_rows(data, name) for name, data in found.items()]
+        parts: list[Any] = [_result_rows(data, name) for name, data in found.items()]
         if all(isinstance(each, Rows) and each.counts_by == "image" for each in parts):  # ids say which video
             columns = [np.concatenate(each) for each in zip(*(part.columns for part in parts), strict=True)]
-            return dict.fromkeys(names, Rows(parts[0].name, columns, counts_by="image"))
+            masks = np.concatenate([part.masks for part in parts])
+            return dict.fromkeys(names, Rows(parts[0].name, columns, counts_by="image", masks=masks))
     missing = [name for name in names if name not in found]
     if len(missing) == len(names):
         raise InputError(

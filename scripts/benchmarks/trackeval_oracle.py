@@ -47,6 +47,13 @@ def score_kitti(labels: Path, results: Path, object_class: str) -> Figures:
         return _evaluate(trackeval.datasets.Kitti2DBox(options), "KITTI", object_class)
 
 
+def score_mots(truth: Path, results: Path) -> Figures:
+    """Score masks in `results/<sequence>.txt` against a split folder whose sequences have a `seqinfo.ini`."""
+    names = sorted(file.parents[1].name for file in truth.glob("*/gt/gt.txt"))
+    options = _options(truth, results) | {"SKIP_SPLIT_FOL": True, "SEQ_INFO": dict.fromkeys(names)}
+    return _evaluate(trackeval.datasets.MOTSChallenge(options), "MOTS", "pedestrian")
+
+
 def differences(ours: Figures, theirs: Figures, tolerance: float = 1e-9) -> list[str]:
     """TrackEval's fields that ours lack, or miss by more than `tolerance`."""
     tables = {"combined": (ours["combined"], theirs["combined"])}

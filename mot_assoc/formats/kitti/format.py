@@ -60,8 +60,10 @@ class KittiFormat(Format):
             document.table,
             choose("classes", (rules.class_name or "car").lower(), KITTI_CLASSES),
         )
-        if rules.measure.metric == "euclidean":
-            raise InputError("KITTI files are scored by the metric iou or iou_3d, not euclidean")
+        if rules.measure.metric not in ("iou", "iou_3d"):
+            raise InputError(
+                f"KITTI files are scored by the metric iou or iou_3d, not {rules.measure.metric}"
+            )
         labels = kitti.labels_in(table, (protocol.scored_type, protocol.distractor_type))
         regions = kitti.labels_in(table, ("dontcare",), identified=False).tracks
         length = int(np.max(table.whole_numbers(kitti.FRAME, "the frame"))) + 1 if len(table) else 0

@@ -12,6 +12,7 @@ from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, atomic_path
 from mot_assoc.formats.columns import ADVICE, by_headings
 from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Tracks
+from mot_assoc.formats.masks.columns import with_masks
 from mot_assoc.formats.mot.digits import LARGEST_WRITTEN, format_rows
 from mot_assoc.formats.rows import CLASS, FRAME, HEIGHT, ID, LEFT, SCORE, WIDTH, Rows
 from mot_assoc.formats.source import Source
@@ -35,7 +36,7 @@ def checked_table(table: Table) -> Rows:
     if isinstance(table, Rows):
         return table
     if table.header is not None:
-        return by_headings(table)
+        return with_masks(table, by_headings)
     if len(table) == 0:
         return Rows(table.name, [np.empty(0, np.int64)] * (HEIGHT + 1))
     table.require_equal_rows()
@@ -60,7 +61,9 @@ def detections_in(table: Rows) -> Detections:
     times = frames / 1000 if table.counts_by == "time" else None
     frames = frames if times is None else _evenly_numbered(frames)
     classes, shapes = classes[order] if len(classes) else classes, table.shapes_at(order)
-    return Detections(frames, boxes, scores, order, classes, names, table.others, times, table.shape, shapes)
+    return Detections(
+        frames, boxes, scores, order, classes, names, table.others, times, table.shape, shapes, table.masks
+    )
 
 
 def _check_order(table: Table, boxes: Floats) -> None:

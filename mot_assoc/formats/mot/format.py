@@ -10,6 +10,8 @@ import numpy as np
 from mot_assoc.arrays import Floats
 from mot_assoc.formats import mot
 from mot_assoc.formats.format import Detections, Document, Footage, Format, Rules, Sequence, Truth
+from mot_assoc.formats.masks.segmentations import are_masks, decoded
+from mot_assoc.formats.masks.truth import read_mask_truth
 from mot_assoc.formats.mot.layout import sequences_in
 from mot_assoc.formats.mot.truth import PROTOCOLS, read_truth, with_labels
 
@@ -32,7 +34,8 @@ class MotFormat(Format):
         )
 
     def read_truth(self, document: Document, rules: Rules) -> Truth:
-        return read_truth(self.read_rows(document), document.sequence, rules)
+        read = read_mask_truth if rules.measure.metric == "mask" else read_truth
+        return read(self.read_rows(document), document.sequence, rules)
 
     def read_classes(self, document: Document) -> set[str]:
         return set(mot.classes_in(mot.checked_table(self.read_rows(document))).tolist())
@@ -45,7 +48,10 @@ class MotFormat(Format):
         tracks = mot.tracks_in(rows)
         if rows.counts_by == "time":  # a picture for each time
             tracks = replace(tracks, frames=np.unique(tracks.frames, return_inverse=True)[1])
-        return Footage(tracks, int(tracks.frames.min(initial=1)), 30.0)
+        masks = None
+        if rows.masks is not None and are_masks(rows.masks).any():
+            masks = decoded(rows.masks, rows.error).at(tracks.order)
+        return Footage(tracks, int(tracks.frames.min(initial=1)), 30.0, masks=masks)
 
     def write_tracks(self, path: Path, rows: Floats, detections: Detections, sequence: Sequence) -> None:
         mot.write_results(path, rows[:, :8], detections.class_names)

@@ -50,10 +50,7 @@ class PlainTruth:
 
     def compare(self, table: Table) -> tuple[Comparison, int]:
         """What counts of both sides, and the number of frames."""
-        if self.protocol != WORLD:
-            table = self._in_own_terms(mot.checked_table(table))
-        elif len(table) and goes_by_time(table):
-            raise InputError(f"{table.name} goes by time, but the truth has no column headed time")
+        table = self._rows_of(table)
         true, found, length = self.tracks, _tracks_in(table, self.measure), self.sequence.length
         if (
             self.protocol != WORLD and self.rows.counts_by != "time"
@@ -63,14 +60,24 @@ class PlainTruth:
         widths = [side.boxes.shape[1] for side in (true, found) if len(side.boxes)]
         if len(set(widths)) > 1:
             raise InputError(f"{table.name} has {widths[1]} coordinates, but the truth has {widths[0]}")
-        comparison = self.measure.compare(true.side(), found.side())
         n_frames = length or max(_frames_spanned(true.frames), _frames_spanned(found.frames))
         if self.rows.counts_by == "time":
             n_frames = len(np.union1d(true.frames, found.frames))
+        return self._compared(table, found), n_frames
+
+    def _rows_of(self, table: Table) -> Table:
+        if self.protocol != WORLD:
+            return self._in_own_terms(mot.checked_table(table))
+        if len(table) and goes_by_time(table):
+            raise InputError(f"{table.name} goes by time, but the truth has no column headed time")
+        return table
+
+    def _compared(self, table: Table, found: Tracks) -> Comparison:
+        comparison = self.measure.compare(self.tracks.side(), found.side())
         if self.class_name is not None:
             is_of_class = mot.classes_in(table, self.rows.aliases)[found.order] == self.class_name
-            return comparison.only(self.scored, is_of_class), n_frames
-        return apply_rules(comparison, self.scored, self.distractors), n_frames
+            return comparison.only(self.scored, is_of_class)
+        return apply_rules(comparison, self.scored, self.distractors)
 
     def _in_own_terms(self, results: Rows) -> Rows:
         """In the truth's units and frames, and on those frames alone that it covers."""
@@ -151,7 +158,7 @@ def guess_protocol(names: str, classes: Ints, n_frames: int) -> Protocol:
 
 
 def _tracks_in(table: Table, measure: Measure) -> Tracks:
-    if measure.metric == "iou":
+    if measure.metric in ("iou", "mask"):
         return mot.tracks_in(mot.checked_table(table))
     return world.points_in(table) if measure.metric == "euclidean" else world.boxes_in(table)
 
