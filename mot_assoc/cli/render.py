@@ -20,7 +20,7 @@ def render_command(
     ] = None,
     birds_eye: Annotated[bool, typer.Option("--birds-eye", help="Show KITTI's 3D boxes from above.")] = False,
 ) -> None:
-    """Draw boxes, ids and trails as a video."""
+    """Draw boxes, shapes or masks, with ids and trails as a video."""
     with progress("Drawing") as report:
         from mot_assoc.viz.video import render
 

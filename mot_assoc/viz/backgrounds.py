@@ -28,6 +28,9 @@ class Background(NamedTuple):
     frame_rate: float | None = None
     length: int | None = None  # as a video's header gives it
 
+    def placed(self, points: Floats) -> Floats:
+        return np.asarray(points * self.scale + self.offset)
+
 
 def image_files(folder: Path) -> list[Path]:
     """Those in the folder, or in its `img1`, with 2 before 10."""

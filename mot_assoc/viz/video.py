@@ -1,4 +1,4 @@
-"""A tracker's results as an MP4: boxes in the image, or world tracks from above."""
+"""A tracker's results as an MP4: boxes, shapes and masks in the image, or world tracks from above."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -16,10 +16,11 @@ from mot_assoc.formats.registry import find_sequences, open_document
 from mot_assoc.formats.source import existing
 from mot_assoc.formats.table import Column, Table
 from mot_assoc.formats.video import Image, write_video
+from mot_assoc.metrics.masks import Masks
 from mot_assoc.pipeline.workers import Progress
 from mot_assoc.viz import backgrounds
 from mot_assoc.viz.backgrounds import Background
-from mot_assoc.viz.drawing import Painter
+from mot_assoc.viz.drawing import Figure, Painter, contours
 
 MAX_FRAMES = 1_000_000
 TRAIL_SECONDS = 2.0
@@ -35,6 +36,9 @@ class Drawing(NamedTuple):
     outlines: Floats  # N x 4 x 2
     from_above: bool
     frame_rate: float
+    is_centred: bool = True  # trails start at the centre, not at the bottom edge
+    dots: Floats | None = None  # N x K x 2, drawn in place of the outlines: points or keypoints
+    masks: Masks | None = None  # likewise, where a row has one
 
 
 def render(
@@ -74,13 +78,24 @@ def _painted(
     drawing: Drawing, background: Background, rate: float, progress: Progress | None
 ) -> Iterator[Image]:
     painter, done = Painter(round(TRAIL_SECONDS * rate)), 0
-    outlines = drawing.outlines * background.scale + background.offset
-    feet = outlines.mean(axis=1) if drawing.from_above else outlines[:, 2:].mean(axis=1)
+    outlines = background.placed(drawing.outlines)
+    feet = outlines.mean(axis=1) if drawing.is_centred else outlines[:, 2:].mean(axis=1)
+
+    def figure(row: int) -> Figure:
+        track, dots, masks = int(drawing.ids[row]), drawing.dots, drawing.masks
+        return Figure(
+            track,
+            str(drawing.labels[track]),
+            outlines[row],
+            feet[row],
+            None if dots is None else background.placed(dots[row]),
+            [] if masks is None else [background.placed(each) for each in contours(masks, row)],
+        )
+
     for done, image in enumerate(background.pictures, start=1):
-        rows = slice(*np.searchsorted(drawing.frames, (done - 1, done)))
-        ids = drawing.ids[rows]
-        labels = [str(each) for each in drawing.labels[ids]]
-        painter.draw(image, ids.tolist(), labels, outlines[rows], feet[rows])
+        painter.draw(
+            image, [figure(row) for row in range(*np.searchsorted(drawing.frames, (done - 1, done)))]
+        )
         yield image
         if progress:
             progress(done, max(done, background.length or 0))
@@ -120,7 +135,7 @@ def _drawing(results: Any, birds_eye: bool, may_be_empty: bool) -> Drawing:
     header = [name.lower() for name in table.header or ()]
     if {"time", "id", "x", "y"} <= set(header):
         return _fused(table, header)
-    tracks, first_frame, rate, solids = reader.read_footage(document)
+    tracks, first_frame, rate, solids, masks = reader.read_footage(document)
     if birds_eye and solids is None:
         raise InputError(f"{table.name} holds image boxes, which cannot be seen from above")
     if birds_eye and solids is not None:  # forward is up
@@ -130,7 +145,13 @@ def _drawing(results: Any, birds_eye: bool, may_be_empty: bool) -> Drawing:
         )
         return Drawing(tracks.frames, tracks.ids, tracks.labels, outlines, True, rate)
     outlines = tracks.boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2)
-    return Drawing(tracks.frames - first_frame, tracks.ids, tracks.labels, outlines, False, rate)
+    drawing = Drawing(tracks.frames - first_frame, tracks.ids, tracks.labels, outlines, False, rate)
+    if (shapes := tracks.shapes) is None or len(shapes) == 0:
+        return drawing._replace(is_centred=False, masks=masks)
+    if tracks.shape == "oriented":
+        return drawing._replace(outlines=_rectangles(shapes[:, :2], shapes[:, 2:4], shapes[:, 4]))
+    dots = shapes.reshape(len(shapes), -1, 3) if tracks.shape == "keypoints" else shapes[:, None]
+    return drawing._replace(dots=dots[..., :2])
 
 
 def _fused(table: Table, header: list[str]) -> Drawing:

@@ -52,12 +52,11 @@ def _is_set(flags: Column) -> Any:
 
 def _segmentation(cell: Any, *size: float) -> Any:
     """A cell holds a segmentation, the text of one, or its counts alone."""
-    if isinstance(cell, str):
-        if cell in ("", "None", "nan", "<NA>"):
-            return None
-        if cell.startswith(("{", "b'")) or "," in cell or cell == "[]":  # no compressed counts look so
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                cell = ast.literal_eval(cell)
+    if not isinstance(cell, dict | list) and str(cell) in ("", "None", "nan", "<NA>", "[]"):
+        return None
+    if isinstance(cell, str) and (cell.startswith("b'") or "," in cell):  # no compressed counts look so
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            cell = ast.literal_eval(cell)
     if isinstance(cell, dict) or (isinstance(cell, list) and all(isinstance(each, list) for each in cell)):
         return cell
     is_counts = isinstance(cell, list | bytes) or re.fullmatch("[0-o]+", str(cell))

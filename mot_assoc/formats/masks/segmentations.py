@@ -115,7 +115,7 @@ def _decompress(letters: NDArray[np.uint8], starts: Ints, edges: Ints, ends: Int
     for row in range(len(ends)):
         count = edge = value = shift = last = before_last = 0
         for place in range(starts[row], starts[row + 1]):
-            code = np.int64(letters[place]) - _ZERO
+            code: Any = np.int64(letters[place]) - _ZERO
             if not 0 <= code < 2 * _MORE or shift > 32:
                 count = 0
                 break
