@@ -25,6 +25,11 @@ def kernel(function: F) -> F:
     return _compiled(function, _OPTIONS)
 
 
+def pruned_kernel(function: F) -> F:
+    """A kernel that is compiled apart for an argument that is None, without what `is not None` guards."""
+    return _compiled(function, _OPTIONS | {"no_rewrites": False})
+
+
 def in_place_kernel(function: F) -> F:
     """Neither allocates nor returns arrays, and so skips reference counting. It is inlined."""
     return _compiled(function, _OPTIONS | _IN_PLACE)

@@ -18,7 +18,7 @@ from mot_assoc.formats.tables import as_frame
 from mot_assoc.pipeline.evaluation import Scores, SequenceScore, combine, load_truth, score
 from mot_assoc.pipeline.workers import Progress, Workers
 from mot_assoc.tracking.offline import with_hindsight
-from mot_assoc.tracking.replay import Recording, replay
+from mot_assoc.tracking.replay import N_COLUMNS, Recording, replay
 from mot_assoc.tracking.settings import Settings
 
 
@@ -163,10 +163,16 @@ def _load(
 def track_recording(recording: Recording, settings: Settings, offline: bool = False) -> Floats:
     """Result rows, rounded as a file holds them, so that scoring either gives the same figures.
 
-    They hold frame, id, left, top, width, height, score, class, and the detection taken or -1.
+    They hold frame, id, left, top, width, height, score, class, the detection taken or -1, and any shape.
     """
     if offline:
-        return np.round(with_hindsight(recording, settings), RESULT_DECIMALS)
-    rows, sources, _, _ = replay(recording, settings)
+        return _rounded(with_hindsight(recording, settings))
+    rows, sources, *_ = replay(recording, settings)
     taken = np.where(rows[:, 0] == recording.frames[sources], sources, -1)
-    return np.column_stack([rows.round(RESULT_DECIMALS), taken])
+    return _rounded(np.insert(rows, N_COLUMNS, taken, axis=1))
+
+
+def _rounded(rows: Floats) -> Floats:
+    """Not the shapes: points may come in any unit."""
+    rows[:, :N_COLUMNS] = rows[:, :N_COLUMNS].round(RESULT_DECIMALS)
+    return rows

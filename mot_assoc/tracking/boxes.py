@@ -24,7 +24,7 @@ def clipped(value: float, limit: float) -> float:
 
 @in_place_kernel
 def track_box(track: Record) -> Box:
-    return _corners(track.x.centre, track.y.centre, track.x.size, track.y.size)
+    return corners(track.x.centre, track.y.centre, track.x.size, track.y.size)
 
 
 @in_place_kernel
@@ -34,11 +34,11 @@ def track_area(track: Record) -> float:
 
 @in_place_kernel
 def detection_box(detection: Record) -> Box:
-    return _corners(detection.x, detection.y, detection.width, detection.height)
+    return corners(detection.x, detection.y, detection.width, detection.height)
 
 
 @in_place_kernel
-def _corners(x: float, y: float, width: float, height: float) -> Box:
+def corners(x: float, y: float, width: float, height: float) -> Box:
     return x - 0.5 * width, y - 0.5 * height, x + 0.5 * width, y + 0.5 * height
 
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Record, Records
 from mot_assoc.assignment.problem import HUGE, Problem, filled
+from mot_assoc.association.oriented import SCRATCH
 from mot_assoc.association.overlap import NOWHERE, iou, store_box
 from mot_assoc.association.search import overlapping_boxes
-from mot_assoc.compiling.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel, pruned_kernel
 from mot_assoc.lifecycle.classes import groups_agree
 from mot_assoc.lifecycle.existence import DROPPED_BELOW
 from mot_assoc.lifecycle.life import NO_ID, REMOVED
@@ -19,7 +20,9 @@ from mot_assoc.tracking.appearance import appearance_odds
 from mot_assoc.tracking.boxes import detection_box, square, track_area, track_box
 from mot_assoc.tracking.filtering import innovation, measurement_noise
 from mot_assoc.tracking.presence import USUAL_BIRTH_RATE, birth_rate
-from mot_assoc.tracking.records import Candidates, Frame
+from mot_assoc.tracking.records import BOX, POINT, Candidates, Frame
+from mot_assoc.tracking.shapes import points
+from mot_assoc.tracking.shapes.forms import compare
 
 SEARCH_DEVIATIONS = 2.0
 MOST_SEARCH_SIZES = 1.5  # for a lost track
@@ -68,9 +71,16 @@ def fit(scene: Record, track: Record, detection: Record) -> float:
     return float(max(overlap, 0.3 * nearness) if nearness > 0.0 else 0.0)
 
 
-@kernel
+@pruned_kernel
 def build_problem(
-    scene: Record, tracks: Records, detections: Records, candidates: Candidates, gallery: Floats, frame: Frame
+    scene: Record,
+    tracks: Records,
+    detections: Records,
+    candidates: Candidates,
+    gallery: Floats,
+    frame: Frame,
+    forms: Floats | None,
+    given: Floats,
 ) -> Problem:
     """Costs are negative log odds of "same object", so a pair is worth taking only below zero."""
     model, presence, near, count = scene.model, scene.presence, candidates.detections, 0
@@ -83,24 +93,36 @@ def build_problem(
     # Where objects arrive often, or frames are few, a stray detection is less likely someone lost.
     against_lost = model.pair_miss + model.pair_births * math.log(birth_rate(presence) / USUAL_BIRTH_RATE)
     against_lost += math.log(max(scene.clock.dt * scene.rules.tempo * USUAL_FRAME_RATE, 1.0))
+    is_point = False
+    if forms is not None:
+        is_point, scratch = scene.rules.shape == POINT, np.empty(SCRATCH, np.float64)
     for index in range(len(tracks)):
         track, starts[index] = tracks[index], count
         if candidates.starts[index] == candidates.starts[index + 1]:
             continue
         x = precision(track.x, measurement_noise(scene.noise.x, track.x, 1.0))
         y = precision(track.y, measurement_noise(scene.noise.y, track.y, 1.0))
-        prior = _prior_odds(model, track, x, y) - against_lost * (track.life.misses > 0)
+        prior = 0.0 if is_point else _prior_odds(model, track, x, y) - against_lost * (track.life.misses > 0)
         for pair in range(candidates.starts[index], candidates.starts[index + 1]):
-            detection = detections[near[pair]]
-            # log p(z) = c - (n + 4) / 2 log(1 + d^2 / n): Student's t, for the Mahalanobis distance d
-            squared = _squared_distance(track.x, x, detection.x, detection.width)
-            squared += _squared_distance(track.y, y, detection.y, detection.height)
-            if squared > FARTHEST:
-                continue
-            overlap = fit(scene, track, detection)
-            odds = prior - model.pair_distance * math.log(1.0 + squared * (1.0 / DEGREES_OF_FREEDOM))
-            odds += model.pair_overlap * overlap + model.pair_quality * detection.quality
-            odds -= detection.clutter + rank_weight * abs(detection.rank - track.rank)
+            detection, odds, overlap = detections[near[pair]], 0.0, 1.0
+            box = (detection.x, detection.y, detection.width, detection.height)
+            if forms is not None:  # numba drops these branches for boxes
+                if is_point:
+                    odds = points.pair_odds(scene, track, forms[index], given[near[pair]])
+                else:
+                    box, overlap = compare(scene, track, detection, forms[index], given[near[pair]], scratch)
+            if not is_point:
+                # log p(z) = c - (n + 4) / 2 log(1 + d^2 / n): Student's t, for the Mahalanobis distance d
+                squared = _squared_distance(track.x, x, box[0], box[2])
+                squared += _squared_distance(track.y, y, box[1], box[3])
+                if squared > FARTHEST:
+                    continue
+                if scene.rules.shape == BOX or (scene.rules.max_distance > 0.0 and overlap == 0.0):
+                    overlap = fit(scene, track, detection)
+                odds = prior - model.pair_distance * math.log(1.0 + squared * (1.0 / DEGREES_OF_FREEDOM))
+                odds += model.pair_overlap * overlap + model.pair_quality * detection.quality
+                odds -= detection.clutter
+            odds -= rank_weight * abs(detection.rank - track.rank)
             is_allowed = (overlap > 0.0) | (scene.rules.max_distance == 0.0)
             if not groups_agree(track.group, detection.group):
                 is_allowed &= not scene.rules.strict_classes

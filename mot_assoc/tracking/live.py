@@ -5,9 +5,10 @@ They write to the caller's arrays, because numba takes three times as long as Nu
 
 from mot_assoc.arrays import Floats, Ints, Records
 from mot_assoc.association.overlap import store_box
-from mot_assoc.compiling.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel, pruned_kernel
 from mot_assoc.tracking.boxes import track_box
 from mot_assoc.tracking.records import Frame
+from mot_assoc.tracking.shapes.forms import follow_boxes, predict_forms
 from mot_assoc.tracking.step import predict, step
 
 
@@ -27,10 +28,11 @@ def update_frame(
     new_gallery: Floats,
     indices: Ints,
     reported: Floats,
+    forms: Floats | None,
 ) -> tuple[int, int]:
     """Returns how many tracks there are, and how many are reported. A `Frame` would be slow to pass."""
     frame = Frame(boxes, scores, classes, embeddings, camera_motion, pair_costs)
-    tracks, gallery, detections = step(scenes[0], previous, buffer, gallery, frame, time)
+    tracks, gallery, detections = step(scenes[0], previous, buffer, gallery, frame, time, forms)
     for index in range(len(gallery)):
         for axis in range(gallery.shape[1]):
             new_gallery[index, axis] = gallery[index, axis]
@@ -44,15 +46,24 @@ def update_frame(
     return len(tracks), count
 
 
-@kernel
+@pruned_kernel
 def predict_frame(
-    scenes: Records, previous: Records, time: float, buffer: Records, indices: Ints, reported: Floats
+    scenes: Records,
+    previous: Records,
+    time: float,
+    buffer: Records,
+    indices: Ints,
+    reported: Floats,
+    forms: Floats | None,
 ) -> tuple[int, int]:
     dt = time - scenes[0].clock.time
     tracks = buffer[: predict(scenes[0], previous, buffer, dt)]
     for index in range(len(tracks)):
         for extent in (tracks[index].x, tracks[index].y):
             extent.centre += dt * extent.carried
+    if forms is not None:
+        predict_forms(scenes[0], previous, tracks, forms, reported[:0], time)
+        follow_boxes(scenes[0], tracks, forms, False)
     return len(tracks), _list_reported(tracks, indices, reported)
 
 

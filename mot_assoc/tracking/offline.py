@@ -16,29 +16,41 @@ from mot_assoc.tracking.filtering import EDGE_NOISE, EDGE_WANDER, WANDER
 from mot_assoc.tracking.linking import Pieces, link_pieces
 from mot_assoc.tracking.model import DEFAULTS
 from mot_assoc.tracking.presence import birth_rate
-from mot_assoc.tracking.replay import N_COLUMNS, Recording, replay
+from mot_assoc.tracking.replay import N_COLUMNS, Recording, bounds_as_sizes, replay
+from mot_assoc.tracking.scene import new_scene
 from mot_assoc.tracking.settings import Settings
+from mot_assoc.tracking.shapes import SHAPES
 
 CUT_SECONDS = 0.2  # a longer gap is decided again
 SIZE_ACCELERATION, SIZE_SPEED = 0.02, 0.1  # standard deviations, in box sizes and seconds
 
 
 def with_hindsight(recording: Recording, settings: Settings) -> Floats:
-    """Rows of `frame, id, left, top, width, height, score, class`, and the detection taken or -1."""
-    hindsight = _Hindsight(recording, settings)
+    """Rows of frame, id, left, top, width, height, score, class, the detection taken or -1, and any shape."""
+    hindsight, shape = _Hindsight(recording, settings), SHAPES.get(settings.shape)
     rows = hindsight.credible_detections()
-    if len(rows):
+    if settings.shape == "point":
+        paths = hindsight.tracks[rows]
+    elif len(rows):
         rows, paths = hindsight.credible_paths(rows, hindsight.relink(rows))
     if len(rows) == 0:
-        return np.empty((0, N_COLUMNS + 1))
-    return _numbered_by_arrival(hindsight.complete(rows, changes(paths)))
+        return np.empty((0, N_COLUMNS + 1 + recording.shapes.shape[1]))
+    result = hindsight.complete(rows, changes(paths))
+    if shape:
+        result[:, 2:6] = bounds_as_sizes(shape, result[:, N_COLUMNS + 1 :])
+    return _numbered_by_arrival(result)
 
 
 class _Hindsight:
     """The stages, over one online pass. `rows` are detections, by track or path and then by frame."""
 
     def __init__(self, recording: Recording, settings: Settings) -> None:
-        self.recording, self.online = recording, replay(recording, settings)
+        self.shape, scene = settings.shape, new_scene(settings)
+        if self.shape == "point":  # the first frames gain most from knowing how points move
+            scene["points"] = replay(recording, settings).scene["points"]
+            scene["points"]["flow"] = 0.0
+        self.online = replay(recording, settings, scene)
+        self.recording = self.online.recording
         self.model = SimpleNamespace(**DEFAULTS | dict(settings.model))
         self.scene, self.sightings = self.online.scene[0], self.online.sightings
         self.period = self.scene["rules"]["frame_period"] * self.scene["rules"]["tempo"]
@@ -84,24 +96,43 @@ class _Hindsight:
         """A smoothed result row for every frame of every path, and the boxes predicted after its end."""
         is_first, frames, source, is_seen = fill_gaps(starts_path, self.recording.frames[rows], self.stride)
         rows, times = rows[source], (frames - frames.min()) * self.period
-        states, _ = self._smooth(rows, is_first, times, is_seen)
-        corners = states[:, :2] + self._pan(frames) - states[:, 2:] / 2
+        states = (
+            np.zeros((len(rows), 4))
+            if self.shape == "point"
+            else self._smooth(rows, is_first, times, is_seen)[0]
+        )
+        centres = states[:, :2] + self._pan(frames)
         ids, last_rows = np.cumsum(is_first, dtype=np.int64), rows[np.roll(is_first, -1)]
         labels = self.sightings["label"][last_rows][ids - 1]
         result = np.column_stack(
             [
                 frames,
                 ids,
-                corners,
+                centres - states[:, 2:] / 2,
                 states[:, 2:],
                 self.recording.scores[rows],
                 labels,
                 np.where(is_seen, rows, -1),
+                self._shapes(rows, is_seen, centres),
             ]
         )
         if self.least_gap > self.stride:  # the detector ran at uneven steps
             result = result[np.isin(frames, self.recording.frames)]
         return np.vstack([result, self._tails(last_rows)])
+
+    def _shapes(self, rows: Ints, is_seen: Bools, centres: Floats) -> Floats:
+        """The filtered ones, and in gaps those between. Only a rectangle's centre is smoothed."""
+        if self.shape == "box":
+            return np.empty((len(rows), 0))
+        shapes, places = self.recording.shapes[rows], np.arange(len(rows))
+        if self.shape == "oriented":  # the next one may have its sides swapped
+            return np.hstack([centres, shapes[:, 2:]])
+        between = np.column_stack(
+            [np.interp(places, places[is_seen], column[is_seen]) for column in shapes.T]
+        )
+        if self.shape == "keypoints":
+            between[~is_seen, 2::3] = 0.0
+        return np.where(is_seen[:, None], shapes, between)
 
     def _tails(self, last_rows: Ints) -> Floats:
         id_after, sources = np.zeros(len(self.sightings), np.int64), self.online.sources
@@ -109,7 +140,7 @@ class _Hindsight:
         is_tail = (self.online.rows[:, 0] > self.recording.frames[sources]) & (id_after[sources] > 0)
         tails = self.online.rows[is_tail]
         tails[:, 1] = id_after[sources[is_tail]]
-        return np.column_stack([tails, np.full(len(tails), -1)])
+        return np.insert(tails, N_COLUMNS, -1, axis=1)
 
     def _pan(self, frames: Ints) -> Floats:
         pans = (self.sightings["pan_x"], self.sightings["pan_y"])

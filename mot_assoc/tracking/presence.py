@@ -15,6 +15,7 @@ from mot_assoc.lifecycle.life import NO_ID
 from mot_assoc.lifecycle.rates import RATE, estimate, tally
 from mot_assoc.lifecycle.sightings import MOST_CHANCE, gap_class, tally_sighting
 from mot_assoc.tracking.boxes import outside_share, square, track_box
+from mot_assoc.tracking.records import POINT
 from mot_assoc.tracking.scores import are_probabilities
 
 N_GAPS = 7  # of 0, 1, 2 to 3, 4 to 7, ... missed frames
@@ -114,7 +115,9 @@ def is_weak(scores: Record, track: Record) -> bool:
 @in_place_kernel
 def weigh_miss(scene: Record, track: Record) -> float:
     """The track's existence after a miss. Beyond the image, its object is gone."""
-    outside = outside_share(scene.image, scene.last_id, track_box(track))
+    outside = (
+        0.0 if scene.rules.shape == POINT else outside_share(scene.image, scene.last_id, track_box(track))
+    )
     inside = 1.0 - min(OUTSIDE_WEIGHT * square(outside), 0.9)
     return after_evidence(after_miss(track.life.existence, track.chance), inside)
 

@@ -12,6 +12,9 @@ from mot_assoc.motion.span import SPAN
 # What a caller did not give.
 NO_VECTOR, NO_LABELS, NO_MATRIX = np.empty(0), np.empty(0, np.int64), np.empty((0, 0))
 
+BOX, POINT, KEYPOINTS, ORIENTED = range(4)
+N_NOTES = 4  # the last columns of a form: see `shapes/`
+
 # A track along x or y.
 EXTENT = np.dtype(
     [

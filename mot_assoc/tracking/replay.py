@@ -5,14 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from mot_assoc.arrays import Floats, Ints, Record, Records, record_fields
-from mot_assoc.compiling.kernel import in_place_kernel, kernel
+from mot_assoc.association.overlap import store_box
+from mot_assoc.compiling.kernel import in_place_kernel, kernel, pruned_kernel
+from mot_assoc.errors import InputError
 from mot_assoc.lifecycle.classes import ClassRules
 from mot_assoc.lifecycle.life import NO_ID
-from mot_assoc.tracking.boxes import track_box
+from mot_assoc.tracking.boxes import detection_box, track_box
 from mot_assoc.tracking.presence import is_weak
 from mot_assoc.tracking.records import NO_LABELS, NO_MATRIX, TRACK, Frame
 from mot_assoc.tracking.scene import new_scene
 from mot_assoc.tracking.settings import Settings
+from mot_assoc.tracking.shapes import SHAPES, Shape
 from mot_assoc.tracking.step import step
 
 ROWS_PER_CALL = 20_000  # Python gets a turn in between, and so can see Ctrl-C
@@ -40,31 +43,60 @@ class Recording(NamedTuple):
     embeddings: Floats = NO_MATRIX  # a row for each detection, if any
     camera_motion: Floats = np.empty((0, 2, 3))  # if any: entry k leads into frame k + 1
     classes: Ints = NO_LABELS
+    shapes: Floats = NO_MATRIX  # in place of the boxes, where the settings name another shape
 
 
 class Replay(NamedTuple):
     """What the tracker reported, and what a pass with hindsight needs."""
 
-    rows: Floats  # N_COLUMNS, as `Tracker.update` gives them
+    rows: Floats  # N_COLUMNS, as `Tracker.update` gives them, and then the shape if there is one
     sources: Ints  # for each row: its track's latest detection
     sightings: Records
     scene: Records
+    recording: Recording  # with shapes: those filtered, and the boxes that stood in for them
 
 
-def replay(recording: Recording, settings: Settings) -> Replay:
-    scene, tracks, gallery = new_scene(settings), np.empty(0, TRACK), NO_MATRIX
-    sightings, parts = np.empty(len(recording.frames), SIGHTING), [np.empty((0, N_COLUMNS + 1))]
+def replay(recording: Recording, settings: Settings, scene: Records | None = None) -> Replay:
+    scene, tracks, gallery = new_scene(settings) if scene is None else scene, np.empty(0, TRACK), NO_MATRIX
+    shape, forms, width = SHAPES.get(settings.shape), None, recording.shapes.shape[1]
+    sightings, parts = np.empty(len(recording.frames), SIGHTING), [np.empty((0, N_COLUMNS + 1 + width))]
     if len(recording.classes):
         rules = ClassRules(settings.class_matching, settings.class_groups)
         recording = recording._replace(classes=rules.labels_and_groups(recording.classes, len(sightings)))
+    if shape and len(sightings):
+        if len(recording.shapes) != len(sightings) or width not in shape.widths:
+            raise InputError(f"the detections are not of the shape {settings.shape!r}")
+        shapes, forms = (
+            np.array(recording.shapes, np.float64, order="C"),
+            np.empty((0, shape.form_width(width))),
+        )
+        recording = recording._replace(boxes=shape.stand_ins(shapes), shapes=shapes)
+        most_at_once = np.unique_counts(recording.frames).counts.max()
     strides, place = detector_strides(recording.frames), (-1, 0, 0)
     while place[1] <= recording.last_frame and (len(tracks) or place[2] < len(sightings)):
+        if forms is not None:
+            forms = np.pad(forms[: len(tracks)], ((0, len(tracks) + 3 * most_at_once), (0, 0)))
         tracks, gallery, place, rows = _replay_part(
-            scene, tracks, gallery, recording, strides, sightings, place
+            scene, tracks, gallery, recording, strides, sightings, place, forms
         )
         parts.append(rows)
     rows = np.concatenate(parts)
-    return Replay(rows[:, :N_COLUMNS], rows[:, N_COLUMNS].astype(np.int64), sightings, scene)
+    if shape:
+        rows[:, 2:6] = bounds_as_sizes(shape, rows[:, N_COLUMNS + 1 :])
+    sources = rows[:, N_COLUMNS].astype(np.int64)
+    return Replay(
+        np.delete(rows, N_COLUMNS, axis=1) if width else rows[:, :N_COLUMNS],
+        sources,
+        sightings,
+        scene,
+        recording,
+    )
+
+
+def bounds_as_sizes(shape: Shape, rows: Floats) -> Floats:
+    """Left, top, width and height."""
+    bounds = shape.bounds(rows)
+    return np.hstack([bounds[:, :2], bounds[:, 2:] - bounds[:, :2]])
 
 
 def detector_strides(frames: Ints) -> Ints:
@@ -78,7 +110,7 @@ def detector_strides(frames: Ints) -> Ints:
     return np.where(is_regular | (least == NEVER), least, 2 * np.minimum(least, NEVER // 2))
 
 
-@kernel
+@pruned_kernel
 def _replay_part(
     scenes: Records,
     tracks: Records,
@@ -87,9 +119,10 @@ def _replay_part(
     strides: Ints,
     sightings: Records,
     place: tuple[int, int, int],
+    forms: Floats | None,
 ) -> tuple[Records, Floats, tuple[int, int, int], Floats]:
     """Run until the rows might not fit. `place` has the previous frame, the next, and its first detection."""
-    frames, boxes, scores, last_frame, embeddings, camera_motion, classes = recording
+    frames, boxes, scores, last_frame, embeddings, camera_motion, classes, shapes = recording
     scene, (before, number, first) = scenes[0], place
     none = np.empty((0, 0), np.float64)
     rows, count = none, 0
@@ -99,20 +132,31 @@ def _replay_part(
         end = first
         while end < len(frames) and frames[end] == number:
             end += 1
+        if forms is not None:
+            if len(tracks) + end - first > len(forms):
+                break
+            _copy_rows(shapes[first:end], forms[len(tracks) :])
         if count + len(tracks) + end - first > len(rows):
             if count > 0:
                 break
-            rows = np.empty((ROWS_PER_CALL + len(tracks) + end - first, N_COLUMNS + 1), np.float64)
+            rows = np.empty(
+                (ROWS_PER_CALL + len(tracks) + end - first, N_COLUMNS + 1 + shapes.shape[1]), np.float64
+            )
         motion = _composed(camera_motion, before, number) if len(camera_motion) and len(tracks) else none
         labels = _labels_and_groups(classes, first, end if len(classes) else first)
         frame = Frame(boxes[first:end], scores[first:end], labels, embeddings[first:end], motion, none)
         time = (number - frames[0]) * scene.rules.frame_period
         buffer = np.empty(len(tracks) + end - first, TRACK)
-        tracks, gallery, detections = step(scene, tracks, buffer, gallery, frame, time)
+        tracks, gallery, detections = step(scene, tracks, buffer, gallery, frame, time, forms)
         _log_sightings(scene, tracks, detections, sightings[first:end])
+        if forms is not None:
+            _log_shapes(detections, forms, boxes[first:end], shapes[first:end])
         for index in range(len(tracks)):
             if tracks[index].reported:
                 _log_row(tracks[index], number, rows[count])
+                if forms is not None:
+                    for column in range(shapes.shape[1]):
+                        rows[count, N_COLUMNS + 1 + column] = forms[index, column]
                 count += 1
         before, first = number, end
         number = min(number + strides[end - 1], frames[end] if end < len(frames) else NEVER)
@@ -144,6 +188,21 @@ def _composed(camera_motion: Floats, before: int, number: int) -> Floats:
             )
         total[0, column], total[1, column] = x, y
     return total
+
+
+@in_place_kernel
+def _copy_rows(rows: Floats, forms: Floats) -> None:
+    for row in range(len(rows)):
+        for column in range(rows.shape[1]):
+            forms[row, column] = rows[row, column]
+
+
+@in_place_kernel
+def _log_shapes(detections: Records, forms: Floats, boxes: Floats, shapes: Floats) -> None:
+    for row in range(len(detections)):
+        store_box(boxes, row, detection_box(detections[row]))
+        for column in range(shapes.shape[1] if detections[row].track >= 0 else 0):
+            shapes[row, column] = forms[detections[row].track, column]
 
 
 @in_place_kernel

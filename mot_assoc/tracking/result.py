@@ -4,9 +4,12 @@ from typing import Self
 
 import numpy as np
 
-from mot_assoc.arrays import Bools, Floats, Ints, Records
+from mot_assoc.arrays import Bools, Floats, Ints, Record, Records
+from mot_assoc.errors import InputError
 from mot_assoc.lifecycle.report import Report
 from mot_assoc.tracking.boxes import boxes_of
+from mot_assoc.tracking.records import KEYPOINTS, ORIENTED, POINT
+from mot_assoc.tracking.shapes import Shape, points
 
 # From x, y, width and height to the corners.
 _TO_CORNERS = np.array([[1, 0, -0.5, 0], [0, 1, 0, -0.5], [1, 0, 0.5, 0], [0, 1, 0, 0.5]])
@@ -27,6 +30,11 @@ class Tracks(Report):
         self._n_inputs, self.boxes, self.timestamp = n_inputs, boxes, timestamp
 
     @property
+    def points(self) -> Floats:
+        """N x 2 or N x 3: the points, or the centres of other shapes."""
+        return np.column_stack([self._field(axis)["centre"] for axis in "xy"])
+
+    @property
     def velocities(self) -> Floats:
         """N x 2: how fast each box's centre moves in the image, in coordinate units per second."""
         return np.column_stack([each["velocity"] + each["carried"] for each in map(self._field, "xy")])
@@ -44,4 +52,66 @@ class Tracks(Report):
     def _showing(self, chosen: Bools) -> Self:
         view = super()._showing(chosen)
         view.boxes = boxes_of(self._records, view._rows)
+        return view
+
+
+class ShapeTracks(Tracks):
+    """Points, poses or oriented boxes at one moment. `boxes` are their upright bounds."""
+
+    __slots__ = ("_forms", "_scene", "_shape")
+
+    def __init__(self, tracks: Tracks, shape: Shape, forms: Floats, scene: Record) -> None:
+        super().__init__(tracks._records, tracks._indices, tracks._n_inputs, tracks.boxes, tracks.timestamp)
+        self._shape, self._forms = shape, forms
+        self._scene = (scene["rules"]["frame_period"], scene["points"]["variances"].copy())
+        self.boxes = shape.bounds(self._shapes(shape.kind))
+
+    @property
+    def points(self) -> Floats:
+        return self._shapes(POINT) if self._shape.kind == POINT else super().points
+
+    @property
+    def keypoints(self) -> Floats:
+        """N x K x 2, filtered. A missing one moves with the others; it is NaN until it is first seen."""
+        return self._poses[..., :2]
+
+    @property
+    def keypoint_scores(self) -> Floats:
+        """N x K, of the latest detection: 0 for one that was missing."""
+        return self._poses[..., 2]
+
+    @property
+    def oriented(self) -> Floats:
+        """N x 5, filtered: centre x, y, width, height and angle. Sides stay as they first came."""
+        return self._shapes(ORIENTED).reshape(len(self), 5)
+
+    @property
+    def velocities(self) -> Floats:
+        if self._shape.kind != POINT:
+            return super().velocities
+        dims = self.points.shape[1]
+        return np.asarray(self._forms[self._rows, points.VELOCITY * dims :][:, :dims] / self._scene[0])
+
+    @property
+    def covariances(self) -> Floats:
+        """For points, N x D x D: that of the latest prediction. Otherwise that of the box that stands in."""
+        if self._shape.kind != POINT:
+            return super().covariances
+        dims, ages = self.points.shape[1], self._life("hits").clip(max=points.N_AGES) - 1
+        variances = self._scene[1][ages, :dims] * self._forms[self._rows, points.STRETCH, None]
+        return np.asarray(variances[:, None] * np.eye(dims))
+
+    @property
+    def _poses(self) -> Floats:
+        rows = self._shapes(KEYPOINTS)
+        return rows.reshape(len(rows), rows.shape[1] // 3, 3)
+
+    def _shapes(self, kind: int) -> Floats:
+        if kind != self._shape.kind:
+            raise InputError("these tracks are of another shape; see the tracker's setting `shape`")
+        return self._shape.rows_of(self._forms).take(self._rows, axis=0)
+
+    def _showing(self, chosen: Bools) -> Self:
+        view = super()._showing(chosen)
+        view.boxes = self._shape.bounds(view._shapes(self._shape.kind))
         return view

@@ -11,15 +11,18 @@ from mot_assoc.tracking.camera import CAMERA, CAMERAS
 from mot_assoc.tracking.model import DEFAULTS, MODEL
 from mot_assoc.tracking.noise import NOISE
 from mot_assoc.tracking.presence import PRESENCE
+from mot_assoc.tracking.records import BOX
 from mot_assoc.tracking.scores import SCORE_SCALES, SCORES
 from mot_assoc.tracking.settings import Settings
+from mot_assoc.tracking.shapes import SHAPES
+from mot_assoc.tracking.shapes.points import POINTS
 
 SLOWEST_VIDEO = 4.0  # frames a second. Whatever is filmed more slowly is taken to move more slowly
 
 RULES = np.dtype(
     [
-        *record_fields("f8", "frame_period tempo max_lost max_remembered min_score max_distance"),
-        *record_fields("i8", "solver report_predicted strict_classes"),
+        *record_fields("f8", "frame_period tempo max_lost max_remembered min_score max_distance max_step"),
+        *record_fields("i8", "solver report_predicted strict_classes shape"),
     ]
 )
 CLOCK = np.dtype(record_fields("f8", "time dt start"))  # `start` is the time of the first detections
@@ -36,6 +39,7 @@ SCENE = np.dtype(
         ("image", IMAGE),
         ("scores", SCORES),
         ("similarities", SIMILARITIES),
+        ("points", POINTS),
     ]
 )
 
@@ -51,8 +55,10 @@ def new_scene(settings: Settings) -> Records:
     rules["max_remembered"] = settings.max_remembered_seconds
     rules["min_score"] = -np.inf if settings.min_score is None else settings.min_score
     rules["max_distance"] = settings.max_distance_box_sizes if settings.metric == "euclidean" else 0.0
+    rules["max_step"] = np.inf if settings.max_distance is None else settings.max_distance
+    rules["shape"] = SHAPES[settings.shape].kind if settings.shape in SHAPES else BOX
     rules["solver"] = METHODS[settings.solver]
-    rules["report_predicted"] = settings.report_predicted
+    rules["report_predicted"] = settings.report_predicted and settings.shape != "point"
     rules["strict_classes"] = settings.class_matching == "strict"
     for noise in (scene["noise"]["x"], scene["noise"]["y"]):
         noise["wander"]["factor"] = noise["acceleration"]["factor"] = 1.0

@@ -14,6 +14,7 @@ from mot_assoc.tracking.camera import CAMERAS
 from mot_assoc.tracking.migration import current_constants
 from mot_assoc.tracking.model import RANGES
 from mot_assoc.tracking.scores import SCORE_SCALES
+from mot_assoc.tracking.shapes import SHAPES
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,9 @@ class Settings:
         score_scale: "probability" (scores count at face value too), "rank" (only their order counts), or
             "auto" (probabilities while all lie from 0 to 1).
         camera: "fixed", "moving", or "auto" (it has moved where three tracks or more agree).
+        shape: "box", "point" (N x 2 or N x 3), "keypoints" (N x K x 2; a third column is a score) or
+            "oriented" (N x 5: centre x, y, width, height, and the angle in radians from x towards y).
+        max_distance: For points: the furthest that one can be from where it was last seen.
     """
 
     frame_rate: float = 30.0
@@ -52,12 +56,15 @@ class Settings:
     model: Mapping[str, float] = field(default_factory=dict)
     score_scale: str = "auto"
     camera: str = "auto"
+    shape: str = "box"
+    max_distance: float | None = None
 
     def __post_init__(self) -> None:
         choose("metric", self.metric, dict.fromkeys(["iou", "euclidean"]))
         choose("solver", self.solver, METHODS)
         choose("score_scale", self.score_scale, SCORE_SCALES)
         choose("camera", self.camera, CAMERAS)
+        choose("shape", self.shape, dict.fromkeys(["box", *SHAPES]))
         check_flag("report_predicted", self.report_predicted)
         model = current_constants(self.model)
         check_keys("model", model, RANGES)
@@ -74,6 +81,10 @@ class Settings:
         )
         if self.max_lost_seconds is not None:
             checked["max_lost_seconds"] = check_number("max_lost_seconds", self.max_lost_seconds, 0.0)
+        if self.max_distance is not None:
+            if self.shape != "point":
+                raise InputError('max_distance is for shape="point"; see max_distance_box_sizes')
+            checked["max_distance"] = check_number("max_distance", self.max_distance, 1e-30, 1e30)
         if self.image_size is not None:
             checked["image_size"] = check_sizes("image_size", self.image_size, ("width", "height"))
         if self.min_score is not None:

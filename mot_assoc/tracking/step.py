@@ -7,9 +7,10 @@ import numpy as np
 from mot_assoc.arrays import Floats, Ints, Record, Records
 from mot_assoc.assignment.problem import Problem
 from mot_assoc.assignment.solve import solve
+from mot_assoc.association.oriented import SCRATCH
 from mot_assoc.association.overlap import store_box
 from mot_assoc.association.search import overlapping_boxes
-from mot_assoc.compiling.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel, pruned_kernel
 from mot_assoc.lifecycle.existence import DROPPED_BELOW, REPORTED_ABOVE, after_time
 from mot_assoc.lifecycle.life import (
     NO_EVENT,
@@ -33,21 +34,36 @@ from mot_assoc.tracking.filtering import predict_box, start_box, update_box
 from mot_assoc.tracking.leaps import NAMELESS, claim_ids, judge_leap, redeem_claim
 from mot_assoc.tracking.noise import learn_noise
 from mot_assoc.tracking.occlusion import measure_occlusion, note_duplicate
-from mot_assoc.tracking.records import DETECTION, Frame
+from mot_assoc.tracking.records import DETECTION, POINT, Frame
 from mot_assoc.tracking.scores import judge_scores, learn_scores
+from mot_assoc.tracking.shapes import points
+from mot_assoc.tracking.shapes.forms import (
+    follow_boxes,
+    predict_forms,
+    shape_width,
+    start_forms,
+    update_forms,
+)
 
 RANK_RATE = 0.3  # the weight of a new detection in its track's usual rank
 SAMPLED_TRACKS, SETTLED_WEIGHT = 8, 300.0
 LONGEST_GAP = 5.0  # seconds. Unless the user says otherwise, a position is then worthless
 
 
-@kernel
+@pruned_kernel
 def step(
-    scene: Record, previous: Records, buffer: Records, gallery: Floats, frame: Frame, time: float
+    scene: Record,
+    previous: Records,
+    buffer: Records,
+    gallery: Floats,
+    frame: Frame,
+    time: float,
+    forms: Floats | None,
 ) -> tuple[Records, Floats, Records]:
     """The new tracks, their embeddings, and the detections. `previous` and `gallery` stay as they are.
 
     The new tracks are written to `buffer`, which has a place for each previous track and each detection.
+    `forms` has the same places, and is changed; for upright boxes it is None, and compiles to nothing.
     """
     clock = scene.clock
     clock.dt, clock.time = time - clock.time if len(previous) else scene.rules.frame_period, time
@@ -63,16 +79,29 @@ def step(
     _age_tracks(scene, tracks)
     if len(frame.camera_motion) > 0:
         apply_affine(scene.camera, tracks, frame.camera_motion, clock.dt)
-    candidates = find_candidates(scene, tracks, detections)
-    follow_camera(scene, tracks, detections, candidates)
+    given, is_point = frame.boxes, False
+    if forms is not None:
+        given = forms[len(previous) : len(buffer), : shape_width(scene, forms)]
+        is_point = scene.rules.shape == POINT
+        predict_forms(scene, previous, tracks, forms, frame.camera_motion, time)
+        if is_point:
+            candidates = points.find_near(scene, tracks, detections, forms, given)
+    if not is_point:
+        candidates = find_candidates(scene, tracks, detections)
+        follow_camera(scene, tracks, detections, candidates)
+    if forms is not None:
+        follow_boxes(scene, tracks, forms, False)
 
     # Associate
     if len(frame.pair_costs) > 0:
         problem = callers_problem(scene, tracks, detections, frame.pair_costs)
     else:
-        problem = build_problem(scene, tracks, detections, candidates, gallery, frame)
+        problem = build_problem(scene, tracks, detections, candidates, gallery, frame, forms, given)
     _link(scene, tracks, detections, problem, solve(problem, scene.rules.solver, False))
-    measure_occlusion(tracks, detections, candidates)
+    if forms is not None:
+        update_forms(scene, tracks, detections, forms, given, np.empty(SCRATCH, np.float64))
+    if not is_point:
+        measure_occlusion(tracks, detections, candidates)
     n_left = _compare_leftovers(detections)
     if len(tracks) > 0:
         learn_scores(scene.scores, tracks, detections)
@@ -80,8 +109,11 @@ def step(
     # Update, start and confirm
     _update_tracks(scene, tracks, detections)
     n_old, tracks = len(tracks), buffer[: len(tracks) + n_left]
-    if _start_tracks(scene, tracks, n_old, detections) and len(frame.pair_costs) == 0:
+    if _start_tracks(scene, tracks, n_old, detections) and len(frame.pair_costs) == 0 and not is_point:
         claim_ids(scene, tracks, detections, n_old)
+    if forms is not None:
+        start_forms(scene, tracks, n_old, forms, given)
+        follow_boxes(scene, tracks, forms, True)
     if gallery.shape[1] > 0 or len(frame.embeddings) > 0:
         gallery = update_gallery(scene.similarities, gallery, tracks, detections, frame.embeddings)
     _confirm_tracks(scene, tracks, gallery)
@@ -98,7 +130,8 @@ def predict(scene: Record, previous: Records, tracks: Records, dt: float) -> int
             tracks[count] = previous[index]
             track = tracks[count]
             track.life.event, track.detection = NO_EVENT, -1
-            predict_box(scene, track, dt)
+            if scene.rules.shape != POINT:
+                predict_box(scene, track, dt)
             count += 1
     return count
 
@@ -131,7 +164,7 @@ def _link(scene: Record, tracks: Records, detections: Records, problem: Problem,
         if chosen[index] >= 0:
             track, detection = tracks[index], detections[problem.cols[chosen[index]]]
             track.detection, detection.track = problem.cols[chosen[index]], index
-            detection.fit = fit(scene, track, detection)
+            detection.fit = presence.USUAL_FIT if scene.rules.shape == POINT else fit(scene, track, detection)
 
 
 @kernel
@@ -178,8 +211,9 @@ def _update_tracks(scene: Record, tracks: Records, detections: Records) -> None:
                 judge_leap(track, detection)
             if is_sampled:
                 tally_changes(scene.presence, track, detection)
-            update_box(scene, track, detection, is_sampled)
-            learn_image(scene.image, detection)
+            if scene.rules.shape != POINT:
+                update_box(scene, track, detection, is_sampled)
+                learn_image(scene.image, detection)
             _take_attributes(scene, track, detection)
             life.existence = presence.weigh_hit(scene, track, detection, detection.fit)
             record_hit(life, scene.clock.time)

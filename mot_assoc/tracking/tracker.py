@@ -14,10 +14,11 @@ from mot_assoc.lifecycle.clock import as_seconds
 from mot_assoc.lifecycle.storage import FORMAT_VERSION, load_state, save_state
 from mot_assoc.tracking.live import predict_frame, update_frame
 from mot_assoc.tracking.migration import current_records
-from mot_assoc.tracking.records import NO_LABELS, NO_MATRIX, NO_VECTOR, TRACK
-from mot_assoc.tracking.result import Tracks
+from mot_assoc.tracking.records import N_NOTES, NO_LABELS, NO_MATRIX, NO_VECTOR, TRACK
+from mot_assoc.tracking.result import ShapeTracks, Tracks
 from mot_assoc.tracking.scene import SCENE, new_scene
 from mot_assoc.tracking.settings import Settings
+from mot_assoc.tracking.shapes import SHAPES, Shape
 
 LONG_STEP, LONG_STEP_OF_DATES = 150, 100_000  # frame periods
 RECENT_DATES = (1e9, 4e9)  # seconds since 1970
@@ -25,7 +26,7 @@ _TRACK_BYTES, _INT = np.dtype((np.void, TRACK.itemsize)), np.dtype(np.int64)
 
 
 class Tracker:
-    """Follows boxes (x1, y1, x2, y2) from frame to frame. Keywords are the fields of `Settings`."""
+    """Follows boxes (x1, y1, x2, y2), or another `shape`. Keywords are the fields of `Settings`."""
 
     def __init__(
         self,
@@ -42,6 +43,7 @@ class Tracker:
         )
         self._period = 1.0 / self._settings.frame_rate
         self._classes = ClassRules(self._settings.class_matching, self._settings.class_groups)
+        self._shape = SHAPES.get(self._settings.shape)
         self.reset()
 
     @classmethod
@@ -56,7 +58,7 @@ class Tracker:
         """Forget all tracks and all that was learned about the scene. Ids start at 1 again."""
         self._scene = new_scene(self._settings)
         self._tracks = np.empty(0, TRACK)
-        self._gallery = NO_MATRIX
+        self._gallery, self._forms = NO_MATRIX, np.empty((0, N_NOTES))
         self._time: float | None = None
         self._long_steps = 0  # -1 once a step has been of an ordinary length
 
@@ -74,7 +76,7 @@ class Tracker:
         """Take in one frame's detections. If this raises, the tracker is unchanged.
 
         Args:
-            boxes: N x 4.
+            boxes: N x 4, or as the setting `shape` says.
             scores: N numbers on any scale, higher for better detections.
             classes: N integers.
             timestamp: Seconds, or a date. By default, one frame after the previous update.
@@ -83,7 +85,9 @@ class Tracker:
             pair_costs: Your own costs, in place of the tracker's: a row for each of `all_tracks` in the
                 latest result, and a column for each box. `inf` forbids a pair.
         """
-        boxes = as_rows(boxes, "boxes", 4)
+        boxes, forms = (
+            (as_rows(boxes, "boxes", 4), None) if self._shape is None else self._formed(self._shape, boxes)
+        )
         count = len(boxes)
         time = self._checked_time(timestamp)
         long_steps = self._long_steps if self._long_steps < 0 else self._count_long_steps(time)
@@ -111,22 +115,35 @@ class Tracker:
             gallery,
             indices,
             reported,
+            forms,
         )
         self._scene, self._tracks, self._gallery = scene, buffer[:n_tracks], gallery
         self._time, self._long_steps = time, long_steps
-        return Tracks(self._tracks, indices, count, reported[:n_reported], time)
+        tracks = Tracks(self._tracks, indices, count, reported[:n_reported], time)
+        if self._shape is None or forms is None:
+            return tracks
+        self._forms = forms[:n_tracks]
+        return ShapeTracks(tracks, self._shape, forms, scene[0])
 
     def predict(self, timestamp: Any = None) -> Tracks:
         """Where the reported tracks will be, by default at the next frame. It changes nothing."""
         time = self._checked_time(timestamp)
         buffer, indices, reported = _outputs(len(self._tracks), 0)
-        n_tracks, n_reported = predict_frame(self._scene, self._tracks, time, buffer, indices, reported)
-        return Tracks(buffer[:n_tracks], indices, 0, reported[:n_reported], time)
+        forms = self._forms.copy() if self._shape else None
+        n_tracks, n_reported = predict_frame(
+            self._scene, self._tracks, time, buffer, indices, reported, forms
+        )
+        tracks = Tracks(buffer[:n_tracks], indices, 0, reported[:n_reported], time)
+        return (
+            ShapeTracks(tracks, self._shape, forms, self._scene[0])
+            if self._shape and forms is not None
+            else tracks
+        )
 
     def warmup(self) -> Self:
         """Compile, or load, all code now, so that no live frame waits for it. It changes nothing."""
-        scratch = Tracker()
-        scratch.update([[0, 0, 1, 1]], [1], [0]).all_tracks  # noqa: B018
+        scratch = Tracker(shape=self._settings.shape)
+        scratch.update(self._shape.example if self._shape else [[0, 0, 1, 1]], [1], [0]).all_tracks  # noqa: B018
         scratch.predict()
         return self
 
@@ -152,6 +169,7 @@ class Tracker:
             "scene": self._scene,
             "tracks": self._tracks,
             "gallery": self._gallery,
+            "forms": self._forms,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -165,9 +183,31 @@ class Tracker:
             raise InputError("its arrays have the wrong layout")
         if np.any(tracks["embedding"] >= (len(gallery) if gallery.size else 0)):
             raise InputError("a track's embedding is missing")
+        if scene["rules"]["shape"] != self._scene["rules"]["shape"]:
+            raise InputError("its shape is not that of its settings")
+        if self._shape:
+            self._forms = as_floats(state["forms"], "forms")
+            width = self._shape.rows_of(self._forms).shape[1]
+            if self._forms.shape != (len(tracks), self._shape.form_width(width)) or not (
+                width in self._shape.widths or width == len(tracks) == 0
+            ):
+                raise InputError("its shapes do not fit its tracks")
         self._scene, self._tracks, self._gallery = scene.astype(SCENE), tracks.astype(TRACK), gallery
         self._time = None if state["time"] is None else float(state["time"])
         self._long_steps = int(state.get("long_steps", -1))
+
+    def _formed(self, shape: Shape, values: ArrayLike) -> tuple[Floats, Floats]:
+        """The boxes that stand in for the detections, and the tracks' forms with the detections below."""
+        rows, count, width = shape.flat(values), len(self._tracks), shape.rows_of(self._forms).shape[1]
+        if width and len(rows) and rows.shape[1] != width:
+            raise InputError(
+                f"the detections must keep the shape that they first had; got {np.shape(values)}"
+            )
+        forms = np.empty((count + len(rows), shape.form_width(width or rows.shape[1] * (len(rows) > 0))))
+        forms[:count, : self._forms.shape[1]] = self._forms
+        if len(rows):
+            forms[count:, : rows.shape[1]] = rows
+        return shape.stand_ins(rows), forms
 
     def _checked_time(self, timestamp: Any) -> float:
         if timestamp is None:
