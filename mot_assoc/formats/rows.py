@@ -11,6 +11,7 @@ import pandas as pd
 from mot_assoc.arrays import Bools, Floats, Ints
 from mot_assoc.errors import InputError
 from mot_assoc.formats.table import Column, Table
+from mot_assoc.metrics.masks import Masks
 
 FRAME, ID, LEFT, TOP, WIDTH, HEIGHT, SCORE, CLASS = range(8)
 
@@ -33,6 +34,7 @@ class Rows(Table):
     shape: str = "box"  # or "point", "keypoints" or "oriented", whose box is their upright bounds
     shapes: Floats | None = None  # flat: x, y[, z]; x, y, score of each keypoint; cx, cy, w, h, radians
     masks: Column | None = None  # COCO's segmentations; None for a row without one
+    runs: Masks | None = None  # the masks decoded, where the reader has had to
     regions: "Rows | None" = None  # crowds and ignore regions, which are no objects
 
     def place(self, row: int) -> str:
@@ -43,7 +45,7 @@ class Rows(Table):
         columns = [each[kept] for each in self.columns]
         rows = replace(self, columns=columns, locate=locate, shapes=self.shapes_at(kept))
         others = None if self.others is None else self.others[kept]
-        return replace(rows, others=others, masks=None if self.masks is None else self.masks[kept])
+        return replace(rows, others=others, runs=self.runs and self.runs.at(kept), masks=None if self.masks is None else self.masks[kept])
 
     def with_regions(self, is_region: Bools) -> "Rows":
         return replace(self.only(~is_region), regions=self.only(is_region)) if is_region.any() else self

@@ -102,10 +102,14 @@ def _count_shared(edges: Ints, spans: Ints, other_edges: Ints, other_spans: Ints
 def _measure(edges: Ints, spans: Ints, sizes: Ints, boxes: Floats, areas: Ints) -> None:
     for row in range(len(spans)):
         height, left, top, right, bottom = sizes[row, 0], sizes[row, 1], sizes[row, 0], 0, 0
+        column = 0
         for run in range(spans[row, 0], spans[row, 1], 2):
             start, length = edges[run], edges[run + 1] - edges[run]
             if length > 0:
-                column, y = divmod(start, height)
+                column += 1
+                if not 0 <= start - column * height < height:  # most runs are in the next column
+                    column = start // height
+                y = start - column * height
                 wraps = y + length > height
                 left, right = min(left, column), 1 + ((start + length - 1) // height if wraps else column)
                 top, bottom = (0, height) if wraps else (min(top, y), max(bottom, y + length))

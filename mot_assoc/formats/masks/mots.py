@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import ClassVar
 
@@ -37,25 +38,26 @@ class MotsFormat(MotFormat):
 
     def read_rows(self, document: Document) -> Rows:
         name, text = str(document.data), document.content.decode("utf-8-sig", "replace")
-        lines = {
-            number: cells
-            for number, cells in enumerate(map(str.split, text.splitlines()), 1)
-            if cells and not cells[0].startswith("#")
-        }
-        for number, cells in lines.items():
-            if len(cells) != len(_NUMBERS) + 1:
-                raise InputError(
-                    f"{name}, line {number}: {len(cells)} values, where MOTS has frame, id, class, height, "
-                    "width and run lengths"
-                )
-        *numbers, counts = np.array(list(lines.values()), object).T
-        table = Rows(name, numbers, locate=[f"line {number}" for number in lines].__getitem__)
-        frames, ids, classes, *size = (table.whole_numbers(*each) for each in enumerate(_NUMBERS))
-        sizes = np.column_stack(size).tolist()
+        lines, cells = [], []
+        for number, row in enumerate(map(str.split, text.splitlines()), 1):
+            if row and not row[0].startswith("#"):
+                if len(row) != len(_NUMBERS) + 1:
+                    raise InputError(
+                        f"{name}, line {number}: {len(row)} values, where MOTS has frame, id, class, height, "
+                        "width and run lengths"
+                    )
+                lines.append(f"line {number}")
+                cells += row
+        *numbers, counts = np.array(cells, object).reshape(len(lines), -1).T
+        with suppress(ValueError, OverflowError):  # then the table names the line
+            numbers = [each.astype(np.int64) for each in numbers]
+        table = Rows(name, numbers, locate=lines.__getitem__)
+        frames, ids, classes, heights, widths = (table.whole_numbers(*each) for each in enumerate(_NUMBERS))
+        sizes = zip(heights.tolist(), widths.tolist(), strict=True)
         masks = as_column({"size": size, "counts": each} for size, each in zip(sizes, counts, strict=True))
-        columns = box_columns(frames, ids, extents(decoded(masks, table.error)).T, None, classes)
-        others = pd.DataFrame({"segmentation": masks})
-        rows = replace(table, columns=columns, aliases=CLASSES, masks=masks, others=others)
+        runs, others = decoded(masks, table.error), pd.DataFrame({"segmentation": masks})
+        columns = box_columns(frames, ids, extents(runs).T, None, classes)
+        rows = replace(table, columns=columns, aliases=CLASSES, masks=masks, runs=runs, others=others)
         return rows.with_regions(classes == REGION_CLASS)
 
     def read_truth(self, document: Document, rules: Rules) -> Truth:

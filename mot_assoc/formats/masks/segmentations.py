@@ -5,6 +5,7 @@ pycocotools trusts its input, and hangs or crashes on bad run lengths. So it see
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ def image_size_of(segmentations: Iterable[Any]) -> tuple[int, int]:
     for each in segmentations:
         with suppress(ValueError, TypeError, KeyError, OverflowError):  # `decoded` names the row
             if isinstance(each, dict):
-                return _size(each)[::-1]
+                return _size(*each["size"])[::-1]
             corner = np.vstack([corner, *_polygons(each)]).max(axis=0)
     return int(corner[0]) + 1, int(corner[1]) + 1
 
@@ -50,7 +51,7 @@ def decoded(segmentations: Column, blame: Blame, image_size: tuple[int, int] | N
     for row, each in enumerate(segmentations):
         try:
             rle = each if isinstance(each, dict) else _drawn(each, height, width)
-            sizes.append(_size(rle))
+            sizes.append(_size(*rle["size"]))
             counts = rle["counts"].encode() if isinstance(rle["counts"], str) else rle["counts"]
             texts.append(counts if isinstance(counts, bytes) else b"")
             if not isinstance(counts, bytes):
@@ -76,8 +77,8 @@ def extents(masks: Masks) -> Floats:
     return np.hstack([masks.boxes[:, :2], masks.boxes[:, 2:] - masks.boxes[:, :2]])
 
 
-def _size(rle: dict[str, Any]) -> tuple[int, int]:
-    height, width = rle["size"]
+@lru_cache
+def _size(height: Any, width: Any) -> tuple[int, int]:
     if not (0 < height <= LONGEST_SIDE and 0 < width <= LONGEST_SIDE) or height % 1 or width % 1:
         raise InputError(f"a mask's height and width must be 1 to {LONGEST_SIDE:,}; got {height} and {width}")
     return int(height), int(width)
@@ -98,11 +99,10 @@ def _polygons(segmentation: Any) -> list[Floats]:
 
 
 def _drawn(segmentation: Any, height: int, width: int) -> Any:
-    empty = {"size": (height, width), "counts": [height * width]}
     if not (polygons := [each.ravel().tolist() for each in _polygons(segmentation)]):
-        return empty
+        return {"size": (height, width), "counts": [height * width]}
     coco = require("pycocotools.mask", "pycocotools")
-    return coco.merge(coco.frPyObjects(polygons, *_size(empty)))
+    return coco.merge(coco.frPyObjects(polygons, *_size(height, width)))
 
 
 @kernel

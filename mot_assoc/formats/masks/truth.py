@@ -46,7 +46,7 @@ class MaskTruth(PlainTruth):
         sides = [(truth, self.tracks.frames, self.tracks.order), (regions, region_frames, region_order)]
         sides.append((results, found.frames, found.order))
         true, ignored, given = masks = [
-            decoded(_cells(rows), rows.error, size).at(order) for rows, _, order in sides
+            (rows.runs or decoded(_cells(rows), rows.error, size)).at(order) for rows, _, order in sides
         ]
         _check_sizes(sides, masks)
         scored, counted = self._of_class(truth)[self.tracks.order], self._of_class(results)[found.order]
