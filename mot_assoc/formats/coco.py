@@ -101,19 +101,13 @@ class CocoFormat(MotFormat):
             scratch.write_text(as_json(content), "utf-8")
 
 
-def _extras(detections: Detections, places: Floats) -> list[dict[Any, Any]]:
-    """The mask and other columns of each row's detection. A row without one has none."""
-    table = (
-        pd.DataFrame(index=range(len(detections.order))) if detections.others is None else detections.others
-    )
-    none: dict[str, Any] = {}
-    if detections.masks is not None and are_masks(detections.masks).any():
-        none = {"segmentation": []}
-        table = table.assign(segmentation=detections.masks)
-    known = table.astype(object).where(table.notna() & ~table.isin([np.inf, -np.inf]), None)
-    cells = known.to_numpy()[detections.order].tolist()
-    given = [{key: each for key, each in zip(table, row, strict=True) if each is not None} for row in cells]
-    return [none | given[place] if place >= 0 else none for place in places.astype(int).tolist()]
+def _extras(detections: Detections, places: Floats) -> list[dict[str, Any]]:
+    """The other columns and the mask of each row's detection. A row without one has none."""
+    others = detections.others_of(places)
+    if detections.masks is None or not are_masks(detections.masks).any():
+        return others
+    masks = np.append(detections.masks[detections.order], [None])[places.astype(np.int64)]
+    return [cells | {"segmentation": mask or []} for cells, mask in zip(others, masks, strict=True)]
 
 
 @contextmanager

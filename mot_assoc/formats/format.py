@@ -106,6 +106,18 @@ class Detections:
         rows = self.order if self.others is None else self.others.index.to_numpy()[self.order]
         return np.asarray(np.append(rows, -1)[places.astype(np.int64)])
 
+    def others_of(self, places: Floats) -> list[dict[str, Any]]:
+        """The filled cells that each of these has in the other columns; none for -1."""
+        if self.others is None:
+            return [{}] * len(places)
+        is_filled = self.others.notna() & ~self.others.isin([np.inf, -np.inf, ""])
+        names, cells = list(self.others), self.others.astype(object).where(is_filled, None).to_numpy()
+        filled = [
+            {name: cell for name, cell in zip(names, row, strict=True) if cell is not None}
+            for row in cells[self.order].tolist()
+        ]
+        return [filled[place] if place >= 0 else {} for place in places.astype(np.int64).tolist()]
+
     def named(self, classes: Floats | Ints) -> Column:
         """As the file gave them, or -1."""
         codes = classes.astype(np.int64)

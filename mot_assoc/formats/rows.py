@@ -45,7 +45,12 @@ class Rows(Table):
         columns = [each[kept] for each in self.columns]
         rows = replace(self, columns=columns, locate=locate, shapes=self.shapes_at(kept))
         others = None if self.others is None else self.others[kept]
-        return replace(rows, others=others, runs=self.runs and self.runs.at(kept), masks=None if self.masks is None else self.masks[kept])
+        return replace(
+            rows,
+            others=others,
+            runs=self.runs and self.runs.at(kept),
+            masks=None if self.masks is None else self.masks[kept],
+        )
 
     def with_regions(self, is_region: Bools) -> "Rows":
         return replace(self.only(~is_region), regions=self.only(is_region)) if is_region.any() else self

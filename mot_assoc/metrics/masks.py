@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from mot_assoc.arrays import Bools, Floats, Ints
 from mot_assoc.compiling.kernel import kernel
+from mot_assoc.metrics.boxes import compare_boxes
 from mot_assoc.metrics.comparison import ROUNDING, Comparison, Pairs, Side
 from mot_assoc.metrics.protocols import closest_results
-from mot_assoc.metrics.world import touching
 
 IGNORED_SHARE = 0.5
 
@@ -46,7 +46,7 @@ class Masks:
 
 
 def compare_masks(truth: Side, true: Masks, results: Side, found: Masks) -> Comparison:
-    rows, cols, shared = _overlaps(truth.frames, true, results.frames, found)
+    rows, cols, shared = _overlaps(truth, true, results, found)
     ious = shared / (true.areas[rows] + found.areas[cols] - shared)
     pairs = Pairs(np.searchsorted(rows, np.arange(len(truth) + 1)), cols, ious)
     return Comparison(replace(truth, boxes=true.boxes), replace(results, boxes=found.boxes), pairs)
@@ -54,7 +54,11 @@ def compare_masks(truth: Side, true: Masks, results: Side, found: Masks) -> Comp
 
 def are_excused(comparison: Comparison, found: Masks, region_frames: Ints, regions: Masks) -> Bools:
     """The results that match no true mask, and lie mostly in their frame's ignore regions."""
-    rows, _, shared = _overlaps(comparison.results.frames, found, *_united(region_frames, regions))
+    frames, regions = _united(region_frames, regions)
+    each = np.arange(len(frames))
+    rows, _, shared = _overlaps(
+        comparison.results, found, Side(frames, each, each, regions.boxes, each), regions
+    )
     excused = np.zeros(len(comparison.results), bool)
     excused[rows] = shared / found.areas[rows] > IGNORED_SHARE + ROUNDING
     closest = closest_results(comparison)
@@ -78,9 +82,10 @@ def _united(frames: Ints, masks: Masks) -> tuple[Ints, Masks]:
     return distinct, Masks.of(np.concatenate(united), spans, masks.sizes[firsts])
 
 
-def _overlaps(frames: Ints, masks: Masks, other_frames: Ints, others: Masks) -> tuple[Ints, Ints, Ints]:
+def _overlaps(side: Side, masks: Masks, other_side: Side, others: Masks) -> tuple[Ints, Ints, Ints]:
     """The pairs of one frame that share pixels, by ascending row, and how many they share."""
-    rows, cols = touching(frames, masks.boxes, other_frames, others.boxes)
+    starts, cols, _ = compare_boxes(side, masks.boxes, other_side, others.boxes).pairs
+    rows = np.repeat(np.arange(len(side)), np.diff(starts))
     shared = np.zeros(len(rows), np.int64)
     _count_shared(masks.edges, masks.spans[rows], others.edges, others.spans[cols], shared)
     return rows[shared > 0], cols[shared > 0], shared[shared > 0]

@@ -112,6 +112,8 @@ def _background(drawing: Drawing, over: Path | None) -> Background:
         return backgrounds.from_video(over)
     points = drawing.outlines.reshape(-1, 2)
     low, high = points.min(axis=0), points.max(axis=0)
+    if over is None and drawing.masks is not None:
+        return backgrounds.plain(np.zeros(2), drawing.masks.sizes.max(axis=0)[::-1].astype(float), False)
     if over is None:
         margin = 0.03 * (high - low).max() or 1.0
         return backgrounds.plain(low - margin, high + margin, drawing.from_above)

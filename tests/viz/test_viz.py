@@ -5,8 +5,10 @@ import sys
 import av
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from pycocotools import mask as coco
 
 from mot_assoc import InputError
 from mot_assoc.formats.video import write_video
@@ -53,6 +55,14 @@ def pictures(path):
     while (image := capture.read()[1]) is not None:
         images.append(image)
     return images
+
+
+def test_a_mask_is_tinted_but_for_its_hole(tmp_path):
+    ring = np.zeros((240, 320), np.uint8, order="F")
+    ring[60:180, 100:220], ring[100:140, 140:180] = 1, 0
+    render(pd.DataFrame({"frame": [1], "id": 1, "rle": [coco.encode(ring)]}), tmp_path / "a.mp4")
+    image = pictures(tmp_path / "a.mp4")[0][::4, ::4].max(axis=2)
+    assert [image[120, x] > 80 for x in (80, 120, 160, 200)] == [False, True, False, True]
 
 
 def test_boxes_are_drawn_over_images_and_over_a_video(tmp_path):
