@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mot_assoc.cli.options import Scheduler
+from mot_assoc.cli.options import Scheduler, parsed_size
 from mot_assoc.cli.output import print_scores, print_side_by_side, progress
 from mot_assoc.errors import InputError, choose
 
@@ -31,11 +31,17 @@ def eval_command(
     classes: Annotated[
         str | None, typer.Option(metavar="NAME", help="all, one class, or several with commas.")
     ] = None,
-    metric: Annotated[str, typer.Option(metavar="NAME", help="iou, mask, iou_3d or euclidean.")] = "iou",
+    metric: Annotated[
+        str, typer.Option(metavar="NAME", help="iou, iou_oriented, oks, mask, iou_3d or euclidean.")
+    ] = "iou",
     threshold: Annotated[
         float | None,
         typer.Option(metavar="VALUE", help="The least IoU of a match (0.5), or its largest distance."),
     ] = None,
+    sigmas: Annotated[
+        str | None, typer.Option(metavar="A,B,...", help="For oks: one, or one for each keypoint.")
+    ] = None,
+    image_size: Annotated[str | None, typer.Option(metavar="WxH", help="For label folders.")] = None,
     backend: Annotated[
         str, typer.Option(metavar="NAME", help="Who counts: native or motmetrics.")
     ] = "native",
@@ -64,6 +70,8 @@ def eval_command(
             classes=classes,
             metric=metric,
             threshold=threshold,
+            sigmas=None if sigmas is None else _parsed_sigmas(sigmas),
+            image_size=parsed_size(image_size),
         )
         trackers, keep = {}, by_motmetrics or bool(events or report)
         try:
@@ -86,6 +94,13 @@ def eval_command(
         if target:
             write(target, trackers)
             print(f"Wrote {target}", file=sys.stderr)
+
+
+def _parsed_sigmas(text: str) -> list[float]:
+    try:
+        return [float(each) for each in text.split(",")]
+    except ValueError:
+        raise InputError(f"--sigmas must be numbers with commas between; got {text!r}") from None
 
 
 def _by_name(results: list[Path]) -> dict[str, Path]:

@@ -1,6 +1,5 @@
 """`mot-assoc track` and `mot-assoc demo`."""
 
-import re
 import sys
 import tempfile
 from dataclasses import replace
@@ -10,13 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mot_assoc.cli.fuse_log import fusion_demo
-from mot_assoc.cli.options import Scheduler
+from mot_assoc.cli.options import Scheduler, parsed_size
 from mot_assoc.cli.output import print_scores, progress
 from mot_assoc.errors import InputError
 from mot_assoc.files import refuse_to_overwrite
 
 if TYPE_CHECKING:
     from mot_assoc.pipeline.run import Run
+    from mot_assoc.tracking.settings import Settings
 
 
 def track_command(
@@ -25,8 +25,17 @@ def track_command(
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for <sequence>.txt.")],
     format: Annotated[
-        str, typer.Option(metavar="NAME", help="Write mot, csv, parquet, coco or cvat.")
-    ] = "mot",
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Write mot, csv, parquet, coco or cvat. Default: mot; for shapes, csv."
+        ),
+    ] = None,
+    shape: Annotated[
+        str | None, typer.Option(metavar="NAME", help="box (the default), point, keypoints or oriented.")
+    ] = None,
+    max_distance: Annotated[
+        float | None, typer.Option(metavar="D", help="For points: the longest step. Default: learned.")
+    ] = None,
     columns: Annotated[
         str | None,
         typer.Option(metavar="A,B,...", help="The input's columns, as in frame,x1,y1,x2,y2,score."),
@@ -62,8 +71,9 @@ def track_command(
 
     video = _video_of(path, video, detector, columns, render)
     settings = Settings.load(config) if config else Settings()
-    size = None if image_size is None else _parsed_size(image_size)
-    settings = replace(settings, solver=solver or settings.solver)
+    size = parsed_size(image_size)
+    given: dict[str, Any] = {"solver": solver, "shape": shape, "max_distance": max_distance}
+    settings = replace(settings, **{name: value for name, value in given.items() if value is not None})
     # Settings check themselves, which must happen before a detector has run for an hour.
     replace(settings, image_size=size, frame_rate=settings.frame_rate if frame_rate is None else frame_rate)
     protected = tuple(filter(None, (config, embeddings, camera_motion)))
@@ -71,7 +81,7 @@ def track_command(
     if video and drawn:
         refuse_to_overwrite([path, video, *protected], [drawn])
     if detector is not None:
-        path = _detect(path, detector, out, format, protected)
+        path = _detect(path, detector, out, format, settings, protected)
     options: dict[str, Any] = {
         "format": format,
         "columns": columns,
@@ -141,19 +151,18 @@ def _video_of(
     return video
 
 
-def _parsed_size(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"([1-9]\d{0,8})[xX]([1-9]\d{0,8})", text.strip())
-    if not match:
-        raise InputError(
-            f"--image-size must be a width and a height in pixels, as in 1920x1080; got {text!r}"
-        )
-    return int(match[1]), int(match[2])
-
-
-def _detect(video: Path, detector: str, out: Path, format: str, protected: tuple[Path, ...]) -> Path:
+def _detect(
+    video: Path,
+    detector: str,
+    out: Path,
+    format: str | None,
+    settings: "Settings",
+    protected: tuple[Path, ...],
+) -> Path:
     with progress("Detecting") as report:
-        from mot_assoc.pipeline.video import detect_to_file
+        from mot_assoc.pipeline.video import check_detected_shape, detect_to_file
 
+        check_detected_shape(settings)
         detections = detect_to_file(video, detector, out, format=format, protected=protected, progress=report)
     print(f"Wrote {detections}", file=sys.stderr)
     return detections

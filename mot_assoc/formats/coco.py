@@ -16,6 +16,7 @@ import pandas as pd
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.errors import InputError
 from mot_assoc.files import atomic_path
+from mot_assoc.formats import coco_keypoints
 from mot_assoc.formats.format import Detections, Document, Sequence
 from mot_assoc.formats.masks.segmentations import are_masks, as_column, decoded, extents
 from mot_assoc.formats.mot.format import MotFormat
@@ -38,6 +39,7 @@ class Video(Source):
 class CocoFormat(MotFormat):
     name: ClassVar[str] = "coco"
     suffix: ClassVar[str] = ".json"
+    holds: ClassVar[tuple[str, ...]] = ("box", "keypoints")
 
     def recognises(self, document: Document) -> bool:
         return document.suffix == self.suffix
@@ -52,8 +54,8 @@ class CocoFormat(MotFormat):
             if others:
                 raise InputError(f"{video} holds {len(others) + 1} videos; give that file by itself")
             video = sequence.truth
-        rows: Rows = video.rows
-        return rows
+        with _explained(video):
+            return coco_keypoints.rows_of_shape(video.rows, document.shape)
 
     def write_tracks(self, path: Path, rows: Floats, detections: Detections, sequence: Sequence) -> None:
         first = int(detections.frames.min(initial=1))
@@ -62,6 +64,12 @@ class CocoFormat(MotFormat):
         size = dict(zip(("width", "height"), sequence.image_size or (), strict=False))
         labels = np.unique(rows[:, 7]).astype(int)
         shift = int(len(detections.class_names) > 0)  # names are numbered from 1
+        parts = {"keypoints": detections.keypoint_names} if detections.shape == "keypoints" else {}
+        extras = _extras(detections, rows[:, 8])
+        if parts:
+            extras = [
+                each | own for each, own in zip(extras, coco_keypoints.entries(rows[:, 9:]), strict=True)
+            ]
         content = {
             "info": {"first_frame": first},
             "videos": [{"id": 1, "name": sequence.name, **size}],
@@ -76,7 +84,7 @@ class CocoFormat(MotFormat):
                 for frame in frames.tolist()
             ],
             "categories": [
-                {"id": label + shift, "name": str(name)}
+                {"id": label + shift, "name": str(name), **parts}
                 for label, name in zip(labels.tolist(), detections.named(labels), strict=True)
             ],
             "annotations": [
@@ -93,7 +101,7 @@ class CocoFormat(MotFormat):
                     "score": score,
                 }
                 for number, ((frame, track, *box, score, label), extra) in enumerate(
-                    zip(rows[:, :8].tolist(), _extras(detections, rows[:, 8]), strict=True), 1
+                    zip(rows[:, :8].tolist(), extras, strict=True), 1
                 )
             ],
         }
@@ -159,6 +167,7 @@ def _of_results(source: Source, entries: list[Any], stem: str) -> _Found:
 def _of_data_set(source: Source, content: dict[str, Any], stem: str) -> _Found:
     images, entries = content["images"], content["annotations"]
     names = {each["id"]: str(each["name"]) for each in content.get("categories", ())}
+    parts = coco_keypoints.names_in(content.get("categories", ()))
     titles = {each["id"]: each.get("name") or each.get("file_name") for each in content.get("videos", ())}
     image_ids, frames = _column(images, "id"), _frames(images, content.get("info") or {})
     image_of = pd.Index(image_ids).get_indexer(_column(entries, "image_id"))
@@ -171,7 +180,7 @@ def _of_data_set(source: Source, content: dict[str, Any], stem: str) -> _Found:
     for video, own_images in (_grouped(video_of) or {0: np.empty(0, np.int64)}).items():
         places = entries_of.get(video, np.empty(0, np.int64))
         own = entries if len(places) == len(entries) else [entries[place] for place in places.tolist()]
-        rows = _rows(source, own, places, frames[image_of[places]], names)
+        rows = replace(_rows(source, own, places, frames[image_of[places]], names), keypoint_names=parts)
         first = images[own_images[0]] if len(own_images) else {}
         size = (
             (int(first["width"]), int(first["height"]))
@@ -203,7 +212,10 @@ def _rows(source: Source, entries: list[Any], places: Ints, frames: Any, names: 
         as_column(each.get("segmentation") for each in entries),
         [each.get("bbox") for each in entries],
     )
-    if not all(bboxes):
+    are_bare = bool(entries) and not any(bboxes) and all(each.get("keypoints") for each in entries)
+    if are_bare:
+        bboxes = [[0, 0, 0, 0]] * len(entries)  # until the keypoints are read
+    elif not all(bboxes):
         outlines = extents(decoded(masks, located.error)).tolist()
         bboxes = [
             box or (each["bbox"] if mask is None else outline)
@@ -223,6 +235,9 @@ def _rows(source: Source, entries: list[Any], places: Ints, frames: Any, names: 
     keys = [key for key in dict.fromkeys(chain.from_iterable(entries)) if key not in _OWN_KEYS]
     others = pd.DataFrame({key: [each.get(key) for each in entries] for key in keys}, range(len(entries)))
     rows = replace(located, columns=columns, aliases=aliases, others=others, masks=masks)
+    if "keypoints" in keys:
+        areas = np.array([each.get("area") for each in entries], float)
+        rows = replace(rows, areas=areas, has_own_boxes=not are_bare)
     return rows.with_regions(~is_one_object)
 
 

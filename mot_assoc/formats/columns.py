@@ -1,7 +1,7 @@
 """Columns by their headings, in any order, case and usual spelling."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -46,6 +46,8 @@ SPELLINGS: dict[str, tuple[str, ...]] = {
     ),
     "visibility": (r"vis|visibility",),
 }
+_AXES = ("x", "width"), ("y", "height")
+BOX_ROLES = ("x1", "y1", "x2", "y2", "cx", "cy", "width", "height")
 
 
 def with_headings(table: Table, headings: str | Sequence[str]) -> Table:
@@ -65,59 +67,107 @@ class _Headed(Table):
         return Table(self.name, self.columns, None, self.content).place(max(row, 0))
 
 
+class Reading:
+    """A table that has a header, and which of its columns have been read."""
+
+    def __init__(self, table: Table, spellings: Mapping[str, tuple[str, ...]] = SPELLINGS) -> None:
+        self.header = table.header or []
+        if len(table) == 0:
+            table = replace(table, columns=[np.empty(0, np.int64)] * len(self.header))
+        self.table, self.places, self.used = table, find_columns(table, spellings), set[int]()
+
+    def has(self, *roles: str) -> bool:
+        return all(role in self.places for role in roles)
+
+    def is_numeric(self, place: int) -> bool:
+        return self.table.columns[place].dtype.kind != "O"
+
+    def numbers(self, *roles: str) -> Floats:
+        """A column for each role."""
+        return np.column_stack([self._number(role) for role in roles])
+
+    def has_box(self) -> bool:
+        return all(any(self.has(*pair) for pair in _extents(*axis)) for axis in _AXES)
+
+    def box(self) -> list[Floats]:
+        """Columns of left, top, width and height."""
+        (left, width), (top, height) = (self._extent(*axis) for axis in _AXES)
+        return [left, top, width, height]
+
+    def rows(self, box: list[Floats], renamed: Collection[int] = ()) -> Rows:
+        """In MOTChallenge's columns. The id, and the `renamed` columns, are also kept, as `input_...`."""
+        table, places = self.table, self.places
+        if "frame" in places:
+            frames = table.whole_numbers(self._take("frame"), "the frame")
+            table.require(frames >= 0, places["frame"], "the frame must not be negative")
+        elif "time" in places:
+            frames = _milliseconds(table, self._take("time"))
+        else:
+            raise not_understood(table, "no column is the frame or the time")
+        flag = "consider" if "consider" in places else "score"
+        scores = self._number(flag) if flag in places else None
+        ids, classes = (
+            table.columns[self._take(role)] if role in places else None for role in ("id", "class")
+        )
+        others = {
+            name: table.columns[place]
+            for place, name in enumerate(self.header[: len(table.columns)])
+            if name and place not in self.used and place not in renamed
+        }
+        for place in [*sorted(renamed), *[places[role] for role in ("id",) if role in places]]:
+            if place < len(table.columns):
+                others[f"input_{self.header[place]}"] = table.columns[place]
+        return Rows(
+            table.name,
+            box_columns(frames, ids, box, scores, classes),
+            locate=table.place,
+            counts_by="frame" if "frame" in places else "time",
+            has_flags=scores is not None and (flag == "consider" or bool((scores == np.rint(scores)).all())),
+            may_be_benchmark="consider" in places or "visibility" in places,
+            others=pd.DataFrame(others, pd.RangeIndex(len(table)), copy=False),
+        )
+
+    def _take(self, role: str) -> int:
+        self.used.add(self.places[role])
+        return self.places[role]
+
+    def _number(self, role: str) -> Floats:
+        return self.table.numbers(place := self._take(role), self.header[place])
+
+    def _extent(self, axis: str, size: str) -> tuple[Floats, Floats]:
+        """The lower edge and the size along one axis."""
+        edges, from_edge, from_centre = pairs = _extents(axis, size)
+        if self.has(*edges):
+            return (edge := self._number(edges[0])), self._number(edges[1]) - edge
+        if self.has(*from_edge):
+            return self._number(from_edge[0]), self._number(size)
+        if self.has(*from_centre):
+            return self._number(from_centre[0]) - (length := self._number(size)) / 2, length
+        raise not_understood(self.table, "a box needs {}, {}, or {}".format(*map(" and ".join, pairs)))
+
+
 def by_headings(table: Table) -> Rows:
-    """A table that has a header, in MOTChallenge's columns."""
-    header = table.header or []
-    if len(table) == 0:
-        table = replace(table, columns=[np.empty(0, np.int64)] * len(header))
-    places, used = find_columns(table, SPELLINGS), set[int]()
+    reading = Reading(table)
+    return reading.rows(reading.box())
 
-    def number(role: str) -> Floats:
-        used.add(places[role])
-        return table.numbers(places[role], header[places[role]])
 
-    def cells(role: str) -> np.ndarray | None:
-        if role not in places:
-            return None
-        used.add(places[role])
-        return table.columns[places[role]]
-
-    (left, width), (top, height) = (
-        _extent(table, places, number, *axis) for axis in (("x", "width"), ("y", "height"))
-    )
-    if "frame" in places:
-        used.add(places["frame"])
-        frames = table.whole_numbers(places["frame"], "the frame")
-        table.require(frames >= 0, places["frame"], "the frame must not be negative")
-    elif "time" in places:
-        used.add(places["time"])
-        frames = _milliseconds(table, places["time"])
-    else:
-        raise _not_understood(table, "no column is the frame or the time")
-    flag = "consider" if "consider" in places else "score"
-    scores = number(flag) if flag in places else None
-    columns = box_columns(frames, cells("id"), (left, top, width, height), scores, cells("class"))
-    others = {
-        name: table.columns[place]
-        for place, name in enumerate(header[: len(table.columns)])
-        if name and place not in used
-    }
-    if "id" in places:
-        others[f"input_{header[places['id']]}"] = table.columns[places["id"]]
-    return Rows(
-        table.name,
-        columns,
-        locate=table.place,
-        counts_by="frame" if "frame" in places else "time",
-        has_flags=scores is not None and (flag == "consider" or bool((scores == np.rint(scores)).all())),
-        may_be_benchmark="consider" in places or "visibility" in places,
-        others=pd.DataFrame(others, pd.RangeIndex(len(table)), copy=False),
-    )
+def _extents(axis: str, size: str) -> tuple[tuple[str, str], ...]:
+    return (f"{axis}1", f"{axis}2"), (f"{axis}1", size), (f"c{axis}", size)
 
 
 def heading_words(table: Table) -> list[str]:
     """Without case, punctuation or units in brackets."""
     return [re.sub(r"\(.*\)|\[.*\]|[\W_]", "", heading.lower()) for heading in table.header or ()]
+
+
+def count_headings(table: Table, spellings: Mapping[str, tuple[str, ...]], *roles: str) -> int:
+    """With or without values under them, since a tracker may have found nothing."""
+    words = heading_words(table)
+    return sum(any(re.fullmatch("|".join(spellings[role]), word) for word in words) for role in roles)
+
+
+def has_frames(table: Table) -> bool:
+    return count_headings(table, SPELLINGS, "frame") > 0
 
 
 def find_columns(table: Table, spellings: Mapping[str, tuple[str, ...]]) -> dict[str, int]:
@@ -132,7 +182,7 @@ def find_columns(table: Table, spellings: Mapping[str, tuple[str, ...]]) -> dict
             ]
             if len(found) > 1:
                 first, second = ((table.header or [])[place] for place in found[:2])
-                raise _not_understood(table, f"{first!r} and {second!r} could both be {role}")
+                raise not_understood(table, f"{first!r} and {second!r} could both be {role}")
             if found:
                 places[role] = found[0]
                 break
@@ -148,20 +198,6 @@ def _has_values(table: Table, place: int) -> bool:
         or len(column) == 0
         or any(cell not in ("", "None", "nan") for cell in column)
     )
-
-
-def _extent(
-    table: Table, places: dict[str, int], number: Callable[[str], Floats], axis: str, size: str
-) -> tuple[Floats, Floats]:
-    """The lower edge and the size along one axis."""
-    low, high, centre = f"{axis}1", f"{axis}2", f"c{axis}"
-    if low in places and high in places:
-        return (edge := number(low)), number(high) - edge
-    if low in places and size in places:
-        return number(low), number(size)
-    if centre in places and size in places:
-        return number(centre) - (length := number(size)) / 2, length
-    raise _not_understood(table, f"a box needs {low} and {high}, {low} and {size}, or {centre} and {size}")
 
 
 def _milliseconds(table: Table, place: int) -> np.ndarray:
@@ -185,7 +221,7 @@ def _milliseconds(table: Table, place: int) -> np.ndarray:
     return np.asarray(np.rint(1000 * seconds), np.int64)
 
 
-def _not_understood(table: Table, cause: str) -> InputError:
+def not_understood(table: Table, cause: str) -> InputError:
     return table.error(
         -1, f"{cause}; the headings are {', '.join(table.header or ())}. Rename them, or {ADVICE}"
     )

@@ -2,35 +2,38 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
-from mot_assoc.arrays import Floats, Ints
+from mot_assoc.arrays import Floats
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike
 from mot_assoc.formats.camera_motion import read_camera_motion
 from mot_assoc.formats.embeddings import read_embeddings
-from mot_assoc.formats.format import Sequence
+from mot_assoc.formats.format import Detections, Sequence
 from mot_assoc.formats.mot import checked_table
 from mot_assoc.formats.registry import find_files
 from mot_assoc.formats.source import Source, existing, is_single_file
 from mot_assoc.formats.table import Table
 from mot_assoc.tracking.tracker import checked_affine
 
+# A file or folder; one sequence's transforms; or a function that finds those, given its detections.
+CameraMotion: TypeAlias = PathLike | Floats | Callable[[Detections], Floats]
+
 
 class Extras:
     """Each path is one sequence's file, or a folder with a file for each sequence."""
 
-    def __init__(
-        self, embeddings: PathLike | None = None, camera_motion: PathLike | Floats | None = None
-    ) -> None:
+    def __init__(self, embeddings: PathLike | None = None, camera_motion: CameraMotion | None = None) -> None:
         self.embeddings = None if embeddings is None else existing(Path(embeddings))
         self.transforms, self.camera_motion = None, None
+        self.find_motion = camera_motion if callable(camera_motion) else None
         if isinstance(camera_motion, str | os.PathLike):
             self.camera_motion = existing(Path(camera_motion))
-        elif camera_motion is not None:  # one sequence's, in memory
+        elif camera_motion is not None and not callable(camera_motion):  # one sequence's, in memory
             self.transforms = np.array([checked_affine(each) for each in camera_motion]).reshape(-1, 2, 3)
 
     def inputs(self, n_sequences: int) -> list[Path]:
@@ -46,17 +49,18 @@ class Extras:
             files += [table.path for table in find_files(self.camera_motion).values()]
         return files
 
-    def embeddings_for(self, sequence: Sequence, detections: Table) -> Floats | None:
+    def embeddings_for(self, sequence: Sequence, detections: Table, shape: str) -> Floats | None:
         if self.embeddings is None:
             return None
         path = self.embeddings
         if path.is_dir():
             files = {file.stem: file for file in path.glob("*.npy")}
             path = files[_first_present(_names(sequence), files, path, ".npy")]
-        return read_embeddings(path, checked_table(detections))
+        return read_embeddings(path, checked_table(detections, shape))
 
-    def camera_motion_for(self, sequence: Sequence, frames: Ints) -> Floats | None:
-        source, motion = "the camera motion", self.transforms
+    def camera_motion_for(self, sequence: Sequence, found: Detections) -> Floats | None:
+        source, frames = "the camera motion", found.frames
+        motion = self.find_motion(found) if self.find_motion else self.transforms
         if self.camera_motion is not None:
             file = _camera_motion_file(self.camera_motion, sequence)
             source, motion = str(file), read_camera_motion(file)

@@ -3,7 +3,7 @@
 import typing
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -53,6 +53,7 @@ class Document:
     name: str  # what errors call an array
     sequence: Sequence = field(default_factory=lambda: Sequence(""))
     columns: str | None = None  # the user's headings, in place of its own
+    shape: str | None = None  # as the user stated it. None is whatever the document says of itself
 
     @cached_property
     def content(self) -> bytes:
@@ -87,6 +88,7 @@ class Detections:
     shape: str = "box"
     shapes: Floats | None = None  # as in `Rows`
     masks: Column | None = None  # likewise, in the file's order
+    keypoint_names: tuple[str, ...] = ()
 
     @property
     def frame_rate(self) -> float | None:
@@ -135,9 +137,12 @@ class Tracks:
     order: Ints
     shape: str = "box"
     shapes: Floats | None = None  # as in `Rows`; `boxes` are then their upright bounds
+    areas: Floats | None = None  # of objects with keypoints
 
     def side(self) -> Side:
-        return Side(self.frames, self.ids, self.labels, self.boxes, np.arange(len(self.ids)))
+        boxes = self.shapes if self.shapes is not None and self.shape == "point" else self.boxes
+        side = Side(self.frames, self.ids, self.labels, boxes, np.arange(len(self.ids)))
+        return replace(side, shape=self.shape, shapes=self.shapes, areas=self.areas)
 
 
 class Footage(NamedTuple):
@@ -156,6 +161,7 @@ class Rules(NamedTuple):
     protocol: str = "auto"
     class_name: str | None = None
     measure: Measure = Measure()
+    by_frame: bool = False  # the results have frames, so points with both frames and times go by frames
 
 
 class Truth(typing.Protocol):
@@ -177,6 +183,7 @@ class Format(ABC):
     name: ClassVar[str]
     suffix: ClassVar[str] = ".txt"  # of the files that it writes, and finds in a folder
     can_write: ClassVar[bool] = False  # image tracks
+    holds: ClassVar[tuple[str, ...]] = ("box",)  # the shapes that it writes
     protocols: ClassVar[tuple[str, ...]] = ()  # the names of the truth rules that it brings
 
     @abstractmethod
@@ -208,5 +215,7 @@ class Format(ABC):
         return {}
 
     def write_tracks(self, path: Path, rows: Floats, detections: Detections, sequence: Sequence) -> None:
-        """From rows of frame, id, left, top, width, height, score, class, and place in `detections` or -1."""
+        """From rows of frame, id, left, top, width, height, score, class, place in `detections` or -1, and
+        then the flat shape.
+        """
         raise InputError(f"image tracks cannot be written as {self.name}")

@@ -14,6 +14,7 @@ from mot_assoc.formats.kitti.format import KittiFormat
 from mot_assoc.formats.masks.mots import MotsFormat
 from mot_assoc.formats.mot.format import MotFormat
 from mot_assoc.formats.mot.layout import DETECTIONS, TRUTH
+from mot_assoc.formats.shapes import PLURALS
 from mot_assoc.formats.source import (
     TABLE_SUFFIXES,
     Source,
@@ -44,12 +45,17 @@ FORMATS: list[Format] = [
 
 
 def open_document(
-    data: Any, name: str, protocol: str = "auto", sequence: Sequence | None = None, columns: str | None = None
+    data: Any,
+    name: str,
+    protocol: str = "auto",
+    sequence: Sequence | None = None,
+    columns: str | None = None,
+    shape: str | None = None,
 ) -> tuple[Format, Document]:
     """A path, a `Source` or an array, and its format among those that know the protocol."""
     check_protocol(protocol)
     source = Source(Path(data)) if isinstance(data, str | OsPath) else data
-    document = Document(source, name, sequence or Sequence(name), columns)
+    document = Document(source, name, sequence or Sequence(name), columns, shape)
     candidates = [each for each in FORMATS if protocol == "auto" or protocol in each.protocols]
     return next((each for each in candidates if each.recognises(document)), candidates[-1]), document
 
@@ -62,8 +68,14 @@ def check_protocol(protocol: str) -> None:
     )
 
 
-def format_named(name: str) -> Format:
-    return choose("format", name, {each.name: each for each in reversed(FORMATS) if each.can_write})
+def format_named(name: str | None, shape: str = "box") -> Format:
+    """By default, the plainest that holds the shape."""
+    writers = {each.name: each for each in reversed(FORMATS) if each.can_write}
+    fitting = [each.name for each in writers.values() if shape in each.holds]
+    writer = choose("format", fitting[0] if name is None else name, writers)
+    if shape not in writer.holds:
+        raise InputError(f"the format {name} cannot hold {PLURALS[shape]}; choose {' or '.join(fitting)}")
+    return writer
 
 
 def find_sequences(path: PathLike) -> list[Sequence]:

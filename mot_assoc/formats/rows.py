@@ -10,6 +10,7 @@ import pandas as pd
 
 from mot_assoc.arrays import Bools, Floats, Ints
 from mot_assoc.errors import InputError
+from mot_assoc.formats.shapes import box_around, rectangles_through
 from mot_assoc.formats.table import Column, Table
 from mot_assoc.metrics.masks import Masks
 
@@ -36,6 +37,9 @@ class Rows(Table):
     masks: Column | None = None  # COCO's segmentations; None for a row without one
     runs: Masks | None = None  # the masks decoded, where the reader has had to
     regions: "Rows | None" = None  # crowds and ignore regions, which are no objects
+    has_own_boxes: bool = True  # keypoints may come with a box, in place of their bounds
+    keypoint_names: tuple[str, ...] = ()
+    areas: Floats | None = None  # of the objects that keypoints are of, where the file gives them
 
     def place(self, row: int) -> str:
         return self.locate(row) if self.locate else super().place(row)
@@ -45,15 +49,18 @@ class Rows(Table):
         columns = [each[kept] for each in self.columns]
         rows = replace(self, columns=columns, locate=locate, shapes=self.shapes_at(kept))
         others = None if self.others is None else self.others[kept]
-        return replace(
-            rows,
-            others=others,
-            runs=self.runs and self.runs.at(kept),
-            masks=None if self.masks is None else self.masks[kept],
-        )
+        masks, areas = (None if each is None else each[kept] for each in (self.masks, self.areas))
+        return replace(rows, others=others, masks=masks, areas=areas, runs=self.runs and self.runs.at(kept))
 
     def with_regions(self, is_region: Bools) -> "Rows":
         return replace(self.only(~is_region), regions=self.only(is_region)) if is_region.any() else self
+
+    def with_keypoints(self, flat: Floats) -> "Rows":
+        """Without a name for each, they are numbered."""
+        names, count = self.keypoint_names, flat.shape[1] // 3
+        if not len(set(names)) == len(names) == count:
+            names = tuple(f"kp{each}" for each in range(count))
+        return replace(self, shape="keypoints", shapes=flat, keypoint_names=names)
 
     def shapes_at(self, rows: Bools | Ints) -> Floats | None:
         return None if self.shapes is None else self.shapes[rows]
@@ -66,9 +73,27 @@ class Rows(Table):
                 f"{self.name} has boxes from 0 to 1, and the image size is unknown; give --image-size"
             )
         boxes = [column * image_size[axis % 2] for axis, column in enumerate(self.columns[LEFT:SCORE])]
-        return replace(
-            self, columns=[*self.columns[:LEFT], *boxes, *self.columns[SCORE:]], is_normalised=False
-        )
+        shapes = self.shapes
+        if shapes is not None and self.shape == "keypoints":
+            shapes = shapes * np.tile([*image_size, 1], shapes.shape[1] // 3)
+        elif shapes is not None:  # four corners, since only in pixels do they make a rectangle
+            shapes = rectangles_through(shapes * np.tile(image_size, 4))
+            boxes = box_around(self.shape, shapes)
+        columns = [*self.columns[:LEFT], *boxes, *self.columns[SCORE:]]
+        return replace(self, columns=columns, shapes=shapes, is_normalised=False)
+
+
+def joined(parts: list[Rows]) -> Rows:
+    """The videos of one file."""
+    first, columns = (
+        parts[0],
+        [np.concatenate(each) for each in zip(*(part.columns for part in parts), strict=True)],
+    )
+    masks, shapes = (
+        None if getattr(first, name) is None else np.concatenate([getattr(part, name) for part in parts])
+        for name in ("masks", "shapes")
+    )
+    return replace(first, columns=columns, masks=masks, shapes=shapes, locate=None, others=None, areas=None)
 
 
 def _place_before(place: Callable[[int], str], rows: Ints, row: int) -> str:

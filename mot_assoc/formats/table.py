@@ -23,6 +23,7 @@ Column: TypeAlias = NDArray[Any]  # numbers if every cell is one, and otherwise 
 UNKNOWN_CLASSES = ("", "-1", "nan", "none", "null")
 MAX_CELLS = 2**28
 _EXACT_FLOATS_END = 2**53
+_EMPTY = ("", "nan", "NaN", "None", "<NA>")
 _PADDING = ' \t\r\n,;"'
 MAX_TITLE_LINES = 8
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|\.\d+)(e[-+]?\d+)?|[-+]?inf|nan", re.IGNORECASE)
@@ -102,6 +103,10 @@ class Table:
 def class_name(label: object) -> str:
     """One spelling for a class: without letter case, and 3 for 3.0."""
     return re.sub(r"^(-?\d+)\.0$", r"\1", str(label).strip().lower())
+
+
+def is_empty(column: Column) -> Bools:
+    return np.asarray(pd.Series(column).isin(_EMPTY) if column.dtype.kind == "O" else np.isnan(column))
 
 
 def open_table(data: Any, name: str) -> Table:

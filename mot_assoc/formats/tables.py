@@ -12,6 +12,8 @@ from mot_assoc.errors import InputError, require
 from mot_assoc.files import atomic_path
 from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Document, Sequence
 from mot_assoc.formats.mot.format import MotFormat
+from mot_assoc.formats.shape_columns import headed_flat
+from mot_assoc.formats.shapes import PLURALS
 from mot_assoc.formats.table import Table, as_table
 from mot_assoc.formats.writing import as_json, write_csv
 
@@ -20,10 +22,13 @@ def as_frame(rows: Floats, detections: Detections) -> pd.DataFrame:
     """Result rows under headings. `detection` is the row of the input that each took, or -1."""
     frames, sources = rows[:, 0].astype(np.int64), rows[:, 8].astype(np.int64)
     taken = detections.input_rows(sources)
-    corners = (rows[:, 2:4] + rows[:, 4:6]).round(RESULT_DECIMALS)
     when = {"frame": frames} if detections.times is None else {"time": detections.times_of(frames)}
-    columns = when | {"id": rows[:, 1].astype(np.int64), "x1": rows[:, 2], "y1": rows[:, 3]}
-    columns |= {"x2": corners[:, 0], "y2": corners[:, 1], "score": rows[:, 6]}
+    if detections.shape == "box":
+        corners = (rows[:, 2:4] + rows[:, 4:6]).round(RESULT_DECIMALS)
+        where = {"x1": rows[:, 2], "y1": rows[:, 3], "x2": corners[:, 0], "y2": corners[:, 1]}
+    else:
+        where = headed_flat(detections.shape, rows[:, 9:], detections.keypoint_names)
+    columns = when | {"id": rows[:, 1].astype(np.int64)} | where | {"score": rows[:, 6]}
     if len(detections.classes):
         columns["class"] = detections.named(rows[:, 7])
     table = pd.DataFrame(columns | {"detection": taken})
@@ -48,6 +53,7 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
 class CsvFormat(MotFormat):
     name: ClassVar[str] = "csv"
     suffix: ClassVar[str] = ".csv"
+    holds: ClassVar[tuple[str, ...]] = tuple(PLURALS)
 
     def recognises(self, document: Document) -> bool:
         return document.suffix == self.suffix
@@ -59,6 +65,7 @@ class CsvFormat(MotFormat):
 class ParquetFormat(MotFormat):
     name: ClassVar[str] = "parquet"
     suffix: ClassVar[str] = ".parquet"
+    holds: ClassVar[tuple[str, ...]] = tuple(PLURALS)
 
     def recognises(self, document: Document) -> bool:
         return document.suffix == self.suffix

@@ -1,10 +1,10 @@
 """ultralytics' label folders: a file for each frame, with `class cx cy width height [score] [id]` from 0
-to 1.
+to 1. Keypoints come after the box, and an oriented box is four corners in place of it.
 """
 
 import io
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -12,19 +12,26 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from mot_assoc.arrays import Ints
+from mot_assoc.arrays import Floats, Ints
 from mot_assoc.errors import InputError
 from mot_assoc.formats.format import Document, Sequence
 from mot_assoc.formats.mot.format import MotFormat
 from mot_assoc.formats.rows import Rows, box_columns
+from mot_assoc.formats.shapes import flat_keypoints
 from mot_assoc.formats.source import MAX_FILE_BYTES, Source, is_hidden, safe_name
 
 _NAME = re.compile(r"(.*?)[_-]?(\d{1,18})\.txt")  # the video, and the frame
 _ROW = re.compile(
     rb"(\xef\xbb\xbf)?\s*\d+(\.0*)?"  # the class
     rb"([ \t]+-?([01](\.\d*)?|\.\d+|[\d.]+e-\d+)){4}"  # the box, as shares of the image
+    rb"([ \t]+-?([012](\.\d*)?|\.\d+|[\d.]+e-\d+))*"  # more corners, or keypoints
     rb"([ \t]+[\d.e+-]+){0,2}[ \t]*([\r\n]|$)"  # the score and the id
 )
+_LAYOUTS = {  # the fewest and the most values in a row
+    "box": (5, 7, "cx cy width height"),
+    "oriented": (9, 11, "x1 y1 x2 y2 x3 y3 x4 y4"),
+    "keypoints": (9, 2000, "cx cy width height keypoints"),
+}
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,7 @@ class YoloFormat(MotFormat):
         if first is None or not first.is_file():
             return []
         with first.open("rb") as stream:
-            if not _ROW.match(stream.read(1000)):
+            if not _ROW.match(stream.read(100_000)):
                 return []
         sources = {
             video or root.resolve().name: LabelFiles(folder, names=tuple(names))
@@ -75,34 +82,72 @@ class YoloFormat(MotFormat):
         locate = partial(
             _locate, files.names, owners[filled], (1 + filled - (np.cumsum(counts) - counts)[owners[filled]])
         )
-        if (wrong := (widths[filled] < 5) | (widths[filled] > 7)).any():
-            cause = "a row needs 5 to 7 values (class cx cy width height [score] [id])"
-            raise InputError(f"{files}, {locate(int(wrong.argmax()))}: {cause}")
-        text = io.BytesIO(b"\n".join(lines) or b"\n")
+        shape, widths = document.shape or "box", widths[filled]
+        least, most, layout = _LAYOUTS.get(shape) or _LAYOUTS["box"]
+        if (wrong := (widths < least) | (widths > most)).any():
+            cause = f"a row needs {least} to {most} values (class {layout} [score] [id])"
+            raise InputError(f"{files}, {locate(int(wrong.argmax()))}: {cause}; or choose another --shape")
+        longest = int(widths.max(initial=least))
         cells = pd.read_csv(
-            text, sep=r"\s+", names=range(7), quoting=3, encoding_errors="replace", low_memory=False
+            io.BytesIO(b"\n".join(lines) or b"\n"),
+            sep=r"\s+",
+            names=range(longest + 2),
+            quoting=3,
+            encoding_errors="replace",
+            low_memory=False,
         )
         values = cells.apply(pd.to_numeric, errors="coerce").to_numpy(float)
-        is_given = np.arange(7) < widths[filled, None]
+        is_given = np.arange(longest + 2) < widths[:, None]
+        frames = np.array([int(_NAME.fullmatch(name)[2]) for name in files.names])[owners[filled]]  # type: ignore[index]
+        end, keypoints = least, None
+        if shape == "keypoints":
+            end, keypoints = _keypoints(frames, values[:, :longest])
+        if (wrong := widths < end).any():
+            raise InputError(f"{files}, {locate(int(wrong.argmax()))}: fewer keypoints than other rows have")
         if (
             wrong := (is_given & ~np.isfinite(values)).any(axis=1) | (np.abs(values[:, 1:5]) > 2).any(axis=1)
         ).any():
             raise InputError(
                 f"{files}, {locate(int(wrong.argmax()))}: expected numbers, and a box from 0 to 1"
             )
-        frames = np.array([int(_NAME.fullmatch(name)[2]) for name in files.names])[owners[filled]]  # type: ignore[index]
-        scores, ids = values[:, 5], values[:, 6]
-        if _are_ids(frames[is_given[:, 5]], scores[is_given[:, 5]]) and not is_given[:, 6].any():
+        scores, ids = values[:, end], values[:, end + 1]
+        if _are_ids(frames, scores) and np.isnan(ids).all():
             scores, ids = ids, scores
         boxes = (*(values[:, 1:3] - values[:, 3:5] / 2).T, *values[:, 3:5].T)
         columns = box_columns(
             frames, np.nan_to_num(ids, nan=-1), boxes, np.nan_to_num(scores, nan=1), values[:, 0]
         )
-        return Rows(str(files), columns, locate=locate, is_normalised=True)
+        rows = Rows(str(files), columns, locate=locate, is_normalised=True)
+        if keypoints is not None:
+            return rows.with_keypoints(flat_keypoints(keypoints))
+        return replace(rows, shape=shape, shapes=values[:, 1:end]) if shape == "oriented" else rows
+
+
+def _keypoints(frames: Ints, values: Floats) -> tuple[int, Floats]:
+    """The column at which they end, and N x K x 2 or 3 of them.
+
+    Nothing says whether they have scores, so that reading is taken which puts more of them in their boxes.
+    """
+    count, ends_in_ids = values.shape[1] - 5, _are_ids(frames, values[:, -1])
+    in_pairs = count - (1 if count % 2 else 2 * (ends_in_ids and count > 4))
+    readings = [
+        values[:, 5 : 5 + length].reshape(len(values), length // depth, depth)
+        for length, depth in ((count - count % 3, 3), (in_pairs, 2))
+    ]
+
+    def share_inside(keypoints: Floats) -> float:
+        points = keypoints[..., :2]
+        is_inside = (np.abs(points - values[:, None, 1:3]) <= 0.6 * values[:, None, 3:5]).all(axis=2)
+        return float(np.mean(is_inside | (points == 0).all(axis=2))) if points.size else 0.0
+
+    may_have_scores = count >= 6 and (count % 3 < 2 or ends_in_ids)
+    best = max(readings if may_have_scores else readings[1:], key=share_inside)
+    return 5 + best.shape[1] * best.shape[2], best
 
 
 def _are_ids(frames: Ints, values: np.ndarray) -> bool:
-    """A sixth value is the score or the id. Ids are whole, start at 1, and come once a frame."""
+    """One last value is the score or the id. Ids are whole, start at 1, and come once a frame."""
+    frames, values = frames[~np.isnan(values)], values[~np.isnan(values)]
     is_whole = bool(((values == np.rint(values)) & (values >= 1)).all())
     return is_whole and not pd.DataFrame({"frame": frames, "id": values}).duplicated().any()
 

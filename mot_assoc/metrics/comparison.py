@@ -35,6 +35,9 @@ class Side:
     entries: Ints  # this side's rows of `boxes`
     velocities: Floats | None = None  # by the rows of `boxes`
     whitening: Floats | None = None  # likewise: the matrix that turns an error into standard deviations
+    shape: str = "box"
+    shapes: Floats | None = None  # likewise: flat keypoints or oriented boxes
+    areas: Floats | None = None  # likewise: the scale of true keypoints
 
     def only(self, rows: Ints) -> "Side":
         return replace(self, frames=self.frames[rows], ids=self.ids[rows], entries=self.entries[rows])

@@ -14,14 +14,14 @@ def compare_points(truth: Side, true: Floats, results: Side, found: Floats, reac
     """The similarity falls in a line from 1, for the same place, to 0 at the distance `reach`."""
     rows, cols = touching(truth.frames, _around(true, reach), results.frames, _around(found, 0.0))
     distances = np.linalg.norm(true[rows] - found[cols], axis=1) if len(rows) else np.empty(0)
-    return _comparison(truth, results, rows, cols, 1.0 - distances / reach)
+    return comparison_of(truth, results, rows, cols, 1.0 - distances / reach)
 
 
 def compare_boxes_3d(truth: Side, true: Floats, results: Side, found: Floats) -> Comparison:
     """A box without volume is like no other."""
     rows, cols = touching(truth.frames, _bounds(true), results.frames, _bounds(found))
     solid = (true[rows, 3:6] > 0).all(axis=1) & (found[cols, 3:6] > 0).all(axis=1)
-    return _comparison(truth, results, rows, cols, solid * paired_overlaps(true[rows], found[cols], True))
+    return comparison_of(truth, results, rows, cols, solid * paired_overlaps(true[rows], found[cols], True))
 
 
 def touching(frames: Ints, bounds: Floats, other_frames: Ints, other_bounds: Floats) -> tuple[Ints, Ints]:
@@ -46,7 +46,7 @@ def _bounds(boxes: Floats) -> Floats:
     return _around(boxes[:, :3], np.column_stack([radii, radii, np.abs(boxes[:, 5])]) / 2)
 
 
-def _comparison(truth: Side, results: Side, rows: Ints, cols: Ints, similarities: Floats) -> Comparison:
+def comparison_of(truth: Side, results: Side, rows: Ints, cols: Ints, similarities: Floats) -> Comparison:
     alike = similarities > 0
     starts = np.searchsorted(rows[alike], np.arange(len(truth) + 1))
     return Comparison(truth, results, Pairs(starts, cols[alike], similarities[alike]))

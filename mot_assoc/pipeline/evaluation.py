@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
-import numpy as np
+from numpy.typing import ArrayLike
 
+from mot_assoc.checks import check_sizes
 from mot_assoc.errors import InputError
+from mot_assoc.formats.columns import has_frames
 from mot_assoc.formats.format import Document, Format, Rules, Sequence, Truth
 from mot_assoc.formats.registry import check_protocol, find_results, find_truth, open_document
-from mot_assoc.formats.rows import Rows
+from mot_assoc.formats.rows import Rows, joined
 from mot_assoc.formats.table import Table, class_name
 from mot_assoc.metrics.events import Account
 from mot_assoc.metrics.measure import Measure
@@ -47,6 +50,8 @@ def evaluate(
     classes: str | int | Iterable[str | int] | None = None,
     metric: str = "iou",
     threshold: float | None = None,
+    sigmas: ArrayLike | None = None,
+    image_size: tuple[int, int] | None = None,
     events: bool = False,
     scheduler: str | None = None,
     progress: Progress | None = None,
@@ -61,26 +66,36 @@ def evaluate(
         classes: "all", or the classes to score one by one, from column 8 of both sides or KITTI's types.
         metric: "iou"; "mask"; "euclidean" for rows of `frame, id, x, y[, z]`; or "iou_3d" for rows of
             `frame, id, x, y, z, length, width, height, yaw`. With a column headed `time`, those two
-            go by the headings, and the truth is interpolated to the results' times.
+            go by the headings, and the truth is interpolated to the results' times. "iou_oriented" is for
+            oriented boxes, and "oks" for keypoints.
         threshold: The least IoU of a match for CLEAR and Identity (0.5), or its largest distance.
+        sigmas: For "oks": one, or one for each keypoint. By default COCO's for 17, and otherwise 0.067.
+        image_size: Width and height, for label folders, whose coordinates are from 0 to 1.
         events: Keep what `Scores.events()` and the report need.
         scheduler: The address of a Dask scheduler to run on.
         progress: Called with `(done, total)`.
     """
     check_protocol(protocol)
-    measure = Measure.checked(metric, threshold)
+    measure = Measure.checked(metric, threshold, sigmas)
     truths = _selected(_truths_by_name(truth), sequences or "*")
-    outputs = _results_by_name(results, list(truths))
-    class_names = _class_names(classes, protocol, truths, outputs)
+    if image_size is not None:
+        truths = {name: _of_size(data, name, image_size) for name, data in truths.items()}
+    shape = measure.shape
+    outputs = _results_by_name(results, list(truths), shape)
+    class_names = _class_names(classes, protocol, truths, outputs, shape)
 
     def score_one(name: str) -> list[SequenceScore]:
         (reader, document), table = (
-            _open_truth(truths[name], name, protocol),
-            _result_rows(outputs[name], name),
+            _open_truth(truths[name], name, protocol, shape),
+            _result_rows(outputs[name], name, shape),
         )
         return [
             workers.compute(
-                score, reader.read_truth(document, Rules(protocol, each, measure)), table, name, events
+                score,
+                reader.read_truth(document, Rules(protocol, each, measure, has_frames(table))),
+                table,
+                name,
+                events,
             )
             for each in class_names
         ]
@@ -114,28 +129,38 @@ def load_truth(
     measure: Measure | None = None,
 ) -> Truth:
     """Read the truth of a `Sequence`, one file or one array, and settle its rules."""
-    reader, document = _open_truth(data, name, protocol)
-    return reader.read_truth(document, Rules(protocol, class_name, measure or Measure()))
+    measure = measure or Measure()
+    reader, document = _open_truth(data, name, protocol, measure.shape)
+    return reader.read_truth(document, Rules(protocol, class_name, measure))
 
 
 def score(truth: Truth, results: Any, name: str = UNNAMED, events: bool = False) -> SequenceScore:
     """Score one file, or one array, whose rows are of the same kind as the truth's."""
-    comparison, n_frames = truth.compare(_result_rows(results, name))
     measure = truth.measure
+    comparison, n_frames = truth.compare(_result_rows(results, name, measure.shape))
     account = Account(comparison, measure.least_similarity) if events else None
     return SequenceScore(tally_all(comparison, n_frames, measure), truth.protocol, measure, account)
 
 
-def _open_truth(data: Any, name: str, protocol: str) -> tuple[Format, Document]:
+def _of_size(data: Any, name: str, image_size: tuple[int, int]) -> Sequence:
+    size: Any = check_sizes("image_size", image_size, ("width", "height"))
+    return replace(data if isinstance(data, Sequence) else Sequence(name, truth=data), image_size=size)
+
+
+def _open_truth(data: Any, name: str, protocol: str, shape: str) -> tuple[Format, Document]:
     if not isinstance(data, Sequence):
-        return open_document(data, _label("truth", name), protocol, Sequence(name))
+        return open_document(data, _label("truth", name), protocol, Sequence(name), shape=shape)
     if data.truth is None:
         raise InputError(f"{data.name} has no ground truth")
-    return open_document(data.truth, name, protocol, data)
+    return open_document(data.truth, name, protocol, data, shape=shape)
 
 
-def _result_rows(data: Any, name: str) -> Table:
-    reader, document = open_document(data, _label("results", name))
+def _open_results(data: Any, name: str, shape: str) -> tuple[Format, Document]:
+    return open_document(data, _label("results", name), shape=shape)
+
+
+def _result_rows(data: Any, name: str, shape: str) -> Table:
+    reader, document = _open_results(data, name, shape)
     return reader.read_rows(document)
 
 
@@ -145,7 +170,7 @@ def _label(side: str, name: str) -> str:
 
 
 def _class_names(
-    classes: Any, protocol: str, truths: dict[str, Any], outputs: Mapping[str, Any]
+    classes: Any, protocol: str, truths: dict[str, Any], outputs: Mapping[str, Any], shape: str
 ) -> list[str | None]:
     """[None] where the protocol alone says what counts."""
     if classes is None:
@@ -159,13 +184,13 @@ def _class_names(
     )
     names = list(dict.fromkeys(class_name(each) for each in chosen))
     if names == ["all"]:
-        opened = [_open_truth(data, name, protocol) for name, data in truths.items()]
+        opened = [_open_truth(data, name, protocol, shape) for name, data in truths.items()]
         aliases = {
             key: name for reader, document in opened for key, name in reader.read_aliases(document).items()
         }
         true, given = (
             {aliases.get(each, each) for each in _classes_of(side)}
-            for side in (opened, (open_document(outputs[name], _label("results", name)) for name in truths))
+            for side in (opened, (_open_results(outputs[name], name, shape) for name in truths))
         )
         if true and given and not true & given:
             raise InputError(
@@ -197,7 +222,7 @@ def _selected(truths: dict[str, Any], pattern: str) -> dict[str, Any]:
     return chosen
 
 
-def _results_by_name(results: Any, names: list[str]) -> Mapping[str, Any]:
+def _results_by_name(results: Any, names: list[str], shape: str) -> Mapping[str, Any]:
     """A lone file or array goes with a lone sequence, whatever their names. All else goes by name."""
     found: Mapping[str, Any]
     if isinstance(results, str | os.PathLike):
@@ -209,11 +234,10 @@ def _results_by_name(results: Any, names: list[str]) -> Mapping[str, Any]:
     if alone and len(names) == len(found) == 1:
         return dict(zip(names, found.values(), strict=True))
     if alone and not set(names) & set(found):
-        parts: list[Any] = [_result_rows(data, name) for name, data in found.items()]
-        if all(isinstance(each, Rows) and each.counts_by == "image" for each in parts):  # ids say which video
-            columns = [np.concatenate(each) for each in zip(*(part.columns for part in parts), strict=True)]
-            masks = np.concatenate([part.masks for part in parts])
-            return dict.fromkeys(names, Rows(parts[0].name, columns, counts_by="image", masks=masks))
+        parts = [_result_rows(data, name, shape) for name, data in found.items()]
+        by_image = [each for each in parts if isinstance(each, Rows) and each.counts_by == "image"]
+        if len(by_image) == len(parts):  # ids say which video
+            return dict.fromkeys(names, joined(by_image))
     missing = [name for name in names if name not in found]
     if len(missing) == len(names):
         raise InputError(

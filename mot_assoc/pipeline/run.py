@@ -11,10 +11,11 @@ import pandas as pd
 from mot_assoc.arrays import Floats
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, refuse_file_as_folder, refuse_to_overwrite
-from mot_assoc.formats.extras import Extras
+from mot_assoc.formats.extras import CameraMotion, Extras
 from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Sequence
 from mot_assoc.formats.registry import find_sequences, format_named, open_document
 from mot_assoc.formats.tables import as_frame
+from mot_assoc.metrics.measure import METRICS, Measure
 from mot_assoc.pipeline.evaluation import Scores, SequenceScore, combine, load_truth, score
 from mot_assoc.pipeline.workers import Progress, Workers
 from mot_assoc.tracking.offline import with_hindsight
@@ -32,40 +33,42 @@ class Run:
 
 
 def track_files(
-    path: PathLike,
+    path: PathLike | Sequence,
     out: PathLike,
     settings: Settings | None = None,
     *,
-    format: str = "mot",
+    format: str | None = None,
     columns: str | None = None,
     image_size: tuple[int, int] | None = None,
     offline: bool = False,
     frame_rate: float | None = None,
     embeddings: PathLike | None = None,
-    camera_motion: PathLike | Floats | None = None,
+    camera_motion: CameraMotion | None = None,
     scheduler: str | None = None,
     protected: tuple[Path, ...] = (),
     progress: Progress | None = None,
 ) -> Run:
     """Track a split, a sequence, a detection file or a zip into `out/<sequence>.txt`, and score it.
 
+    The `format` is by default "mot" for boxes, and "csv" for other shapes.
     The frame rate and image size in a sequence's `seqinfo.ini` replace those of the settings, and
     `frame_rate` and `image_size` replace both. `columns` names those of a table, with commas between.
     `embeddings` and `camera_motion` are each a file, or a folder with one for
     each sequence. `scheduler` is the address of a Dask scheduler to run on.
     No input is overwritten, nor any file in `protected`.
     """
-    sequences = {sequence.name: sequence for sequence in find_sequences(path) if sequence.detections}
+    listed = [path] if isinstance(path, Sequence) else find_sequences(path)
+    sequences = {sequence.name: sequence for sequence in listed if sequence.detections}
     if not sequences:
         raise InputError(f"{path} holds no detections: no <sequence>/det/det.txt")
     refuse_file_as_folder(out)
-    writer = format_named(format)
+    settings = settings or Settings()
+    writer = format_named(format, settings.shape)
     targets = {name: Path(out) / f"{name}{writer.suffix}" for name in sequences}
     inputs = [file for sequence in sequences.values() for file in sequence.inputs]
     extras = Extras(embeddings, camera_motion)
     refuse_to_overwrite([*inputs, *extras.inputs(len(sequences)), *protected], targets.values())
     files: dict[str, Path] = {}
-    settings = settings or Settings()
 
     def track_one(name: str) -> SequenceScore | None:
         sequence, recording, found = _load(sequences[name], settings, columns, image_size, extras)
@@ -74,7 +77,10 @@ def track_files(
         )
         writer.write_tracks(targets[name], rows, found, sequence)
         files[name] = targets[name]
-        return workers.compute(score, load_truth(sequence), rows, name) if sequence.truth else None
+        if not sequence.truth or settings.shape == "point":  # no distance is known for a match of points
+            return None
+        truth = load_truth(sequence, measure=Measure(METRICS[settings.shape]))
+        return workers.compute(score, truth, rows if settings.shape == "box" else as_frame(rows, found), name)
 
     with Workers(scheduler) as workers:
         results, failures = workers.run_each(track_one, list(sequences), progress)
@@ -93,7 +99,8 @@ def track(
     """Track one video's detections: a file, a folder or a DataFrame.
 
     The result has frame (or time), id, x1, y1, x2, y2, score and class; then `detection`, the position of the
-    input row that the track took, or -1; and then that row's other columns.
+    input row that the track took, or -1; and then that row's other columns. Another `shape` in the settings
+    has its own columns in place of the corners.
     """
     sequence, settings = Sequence("detections", source), settings or Settings()
     if isinstance(source, str | os.PathLike):
@@ -113,6 +120,10 @@ def track_offline(detections: Any, settings: Settings | None = None) -> Floats:
     not read. The result has the same columns.
     """
     settings = settings or Settings()
+    if settings.shape != "box":
+        raise InputError(
+            f"these rows hold boxes; for the shape {settings.shape}, use track(..., offline=True)"
+        )
     sequence, recording, _ = _load(Sequence("detections", detections), settings)
     return track_recording(recording, settings_for(sequence, settings), offline=True)[:, :7]
 
@@ -138,7 +149,9 @@ def _load(
         raise InputError(f"{sequence.name} has no detections")
     size: Any = image_size or sequence.image_size or settings.image_size
     sequence = replace(sequence, image_size=size)
-    reader, document = open_document(sequence.detections, "detections", sequence=sequence, columns=columns)
+    reader, document = open_document(
+        sequence.detections, "detections", sequence=sequence, columns=columns, shape=settings.shape
+    )
     found = reader.read_detections(document)
     sequence = replace(sequence, frame_rate=found.frame_rate or sequence.frame_rate)
     last = int(found.frames[-1]) if len(found.frames) else 0
@@ -149,13 +162,13 @@ def _load(
     recording = Recording(
         found.frames, found.boxes, found.scores, sequence.length or last, classes=found.classes
     )
-    if (
-        extras
-        and extras.embeddings
-        and (embeddings := extras.embeddings_for(sequence, reader.read_rows(document))) is not None
-    ):
-        recording = recording._replace(embeddings=np.ascontiguousarray(embeddings[found.order]))
-    if extras and (motion := extras.camera_motion_for(sequence, found.frames)) is not None:
+    if found.shapes is not None:
+        recording = recording._replace(shapes=found.shapes)
+    if extras and extras.embeddings:
+        vectors = extras.embeddings_for(sequence, reader.read_rows(document), settings.shape)
+        if vectors is not None:
+            recording = recording._replace(embeddings=np.ascontiguousarray(vectors[found.order]))
+    if extras and (motion := extras.camera_motion_for(sequence, found)) is not None:
         recording = recording._replace(camera_motion=motion)
     return sequence, recording, found
 

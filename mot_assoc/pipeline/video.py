@@ -1,10 +1,7 @@
 """From a video to tracks. Only one picture is held at a time."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -17,8 +14,9 @@ from mot_assoc.adapters.opencv import CameraMotionEstimator
 from mot_assoc.arrays import Floats, Ints, as_array, as_rows, as_vector
 from mot_assoc.errors import InputError, require
 from mot_assoc.files import PathLike, refuse_file_as_folder, refuse_to_overwrite
-from mot_assoc.formats.format import RESULT_DECIMALS
-from mot_assoc.formats.registry import find_sequences, format_named, open_document
+from mot_assoc.formats.format import RESULT_DECIMALS, Detections
+from mot_assoc.formats.registry import find_sequences, format_named
+from mot_assoc.formats.source import safe_name
 from mot_assoc.formats.video import Image, Video, open_video
 from mot_assoc.formats.writing import write_csv
 from mot_assoc.pipeline.run import Run, track, track_files
@@ -41,10 +39,16 @@ def track_video(
     The video's frame rate and size replace those of the settings.
     """
     video, settings = _open(path), settings or Settings()
+    check_detected_shape(settings)
     found = _detect(video, detector, None)
     motion = _camera_motion(video, found["frame"].to_numpy(), found[_BOX].to_numpy(), settings, None)
     settings = replace(settings, frame_rate=video.frame_rate or settings.frame_rate, image_size=video.size)
     return track(found, settings, offline=offline, camera_motion=motion)
+
+
+def check_detected_shape(settings: Settings) -> None:
+    if settings.shape != "box":
+        raise InputError(f"a detector gives upright boxes, so the shape cannot be {settings.shape}")
 
 
 def detect_to_file(
@@ -52,7 +56,7 @@ def detect_to_file(
     detector: Detector,
     out: PathLike,
     *,
-    format: str = "mot",
+    format: str | None = None,
     protected: tuple[Path, ...] = (),
     progress: Progress | None = None,
 ) -> Path:
@@ -76,7 +80,6 @@ def track_with_video(
     out: PathLike,
     settings: Settings | None = None,
     *,
-    columns: str | None = None,
     image_size: tuple[int, int] | None = None,
     frame_rate: float | None = None,
     camera_motion: PathLike | Floats | None = None,
@@ -86,22 +89,29 @@ def track_with_video(
 ) -> Run:
     """`track_files` for one sequence. What is not given of size, rate and motion comes from the video."""
     video, settings = _open(path), settings or Settings()
-    image_size = image_size or video.size
-    frames, boxes = _boxes_in(detections, columns, image_size)
-    if camera_motion is None:
-        camera_motion = _camera_motion(video, frames, boxes, settings, progress)
-    with _named_after_video(Path(detections)) as source:
-        return track_files(
-            source,
-            out,
-            settings,
-            columns=columns,
-            image_size=image_size,
-            frame_rate=video.frame_rate if frame_rate is None else frame_rate,
-            camera_motion=camera_motion,
-            protected=(*protected, video.path, Path(detections)),
-            **options,
-        )
+    sequence, *others = find_sequences(detections)
+    if others:
+        raise InputError(f"{detections} holds {len(others) + 1} sequences, but a video goes with one")
+    if sequence.detections is None:
+        raise InputError(f"{detections} holds no detections")
+    if (name := Path(detections).name).endswith(DETECTIONS_ENDING):  # clip.detections.csv gives clip.txt
+        sequence = replace(sequence, name=safe_name(name.removesuffix(DETECTIONS_ENDING)))
+
+    def find_motion(found: Detections) -> Floats:
+        if found.times is not None:
+            raise InputError(f"{detections} has times; to go with a video, it needs frame numbers")
+        return _camera_motion(video, found.frames, found.boxes, settings, progress)
+
+    return track_files(
+        sequence,
+        out,
+        settings,
+        image_size=image_size or video.size,
+        frame_rate=video.frame_rate if frame_rate is None else frame_rate,
+        camera_motion=find_motion if camera_motion is None else camera_motion,
+        protected=(*protected, video.path),
+        **options,
+    )
 
 
 def _open(path: PathLike) -> Video:
@@ -153,20 +163,6 @@ def _checked_classes(classes: Any, count: int) -> list[Any]:
     return list(map(int, numbers))
 
 
-def _boxes_in(detections: PathLike, columns: str | None, image_size: tuple[int, int]) -> tuple[Ints, Floats]:
-    sequence, *others = find_sequences(detections)
-    if others:
-        raise InputError(f"{detections} holds {len(others) + 1} sequences, but a video goes with one")
-    if sequence.detections is None:
-        raise InputError(f"{detections} holds no detections")
-    sequence = replace(sequence, image_size=image_size)
-    reader, document = open_document(sequence.detections, "detections", sequence=sequence, columns=columns)
-    found = reader.read_detections(document)
-    if found.times is not None:
-        raise InputError(f"{detections} has times; to go with a video, it needs frame numbers")
-    return found.frames, found.boxes
-
-
 def _camera_motion(
     video: Video, frames: Ints, boxes: Floats, settings: Settings, progress: Progress | None
 ) -> Floats:
@@ -188,14 +184,3 @@ def _numbered(video: Video, progress: Progress | None) -> Iterator[tuple[int, Im
         yield frame, image
         if progress:
             progress(frame, max(frame, video.length or 0))
-
-
-@contextmanager
-def _named_after_video(detections: Path) -> Iterator[Path]:
-    """Tracks take their name from their detections, and `clip.detections.csv` is to give `clip.txt`."""
-    name = detections.name.removesuffix(DETECTIONS_ENDING)
-    if name in ("", detections.name):
-        yield detections
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        yield shutil.copyfile(detections, Path(folder) / f"{name}.csv")

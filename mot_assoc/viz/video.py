@@ -135,7 +135,7 @@ def _drawing(results: Any, birds_eye: bool, may_be_empty: bool) -> Drawing:
     if len(table) == 0 and not may_be_empty:
         raise InputError(f"{table.name} holds no tracks to draw")
     header = [name.lower() for name in table.header or ()]
-    if {"time", "id", "x", "y"} <= set(header):
+    if {"time", "id", "x", "y"} <= set(header) and "frame" not in header:
         return _fused(table, header)
     tracks, first_frame, rate, solids, masks = reader.read_footage(document)
     if birds_eye and solids is None:

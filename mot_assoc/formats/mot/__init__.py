@@ -15,6 +15,8 @@ from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Tracks
 from mot_assoc.formats.masks.columns import with_masks
 from mot_assoc.formats.mot.digits import LARGEST_WRITTEN, format_rows
 from mot_assoc.formats.rows import CLASS, FRAME, HEIGHT, ID, LEFT, SCORE, WIDTH, Rows
+from mot_assoc.formats.shape_columns import shape_rows, stated_shape
+from mot_assoc.formats.shapes import wrong_shape
 from mot_assoc.formats.source import Source
 from mot_assoc.formats.table import UNKNOWN_CLASSES, Column, Table, class_name, open_table
 from mot_assoc.formats.writing import write_csv
@@ -31,10 +33,18 @@ def load_table(data: Any, name: str) -> Rows:
     return checked_table(open_table(data, name))
 
 
-def checked_table(table: Table) -> Rows:
-    """A table with headings goes by those, and one without by its order."""
+def checked_table(table: Table, shape: str | None = "box") -> Rows:
+    """A table with headings goes by those, and one without by its order. None is the shape that it states."""
     if isinstance(table, Rows):
-        return table
+        return _of_shape(table, shape or table.shape)
+    stated = stated_shape(table)
+    shape = shape or stated or "box"
+    if shape != "box":
+        if table.header is None and len(table):
+            raise InputError(f"{table.name} has no headings; for --shape {shape}, name them with --columns")
+        return shape_rows(table, shape)
+    if stated not in (None, shape):
+        raise wrong_shape(table.name, str(stated), shape)
     if table.header is not None:
         return with_masks(table, by_headings)
     if len(table) == 0:
@@ -42,9 +52,22 @@ def checked_table(table: Table) -> Rows:
     table.require_equal_rows()
     if len(table.columns) <= HEIGHT:
         raise table.error(
-            0, f"a row needs at least 6 values ({_LAYOUT}); found {len(table.columns)}. Or {ADVICE}"
+            0,
+            f"a row needs at least 6 values ({_LAYOUT}); found {len(table.columns)}. Or {ADVICE}. "
+            "Points need --shape point too",
         )
     return Rows(table.name, table.columns, None, table.content, has_flags=True, may_be_benchmark=True)
+
+
+def _of_shape(rows: Rows, shape: str) -> Rows:
+    if rows.shape == shape:
+        return rows
+    if shape == "box" and rows.has_own_boxes:
+        return replace(rows, shape=shape, shapes=None)
+    if len(rows) == 0:
+        empty = checked_table(Table(rows.name, []), shape)
+        return replace(rows, shape=shape, shapes=empty.shapes, keypoint_names=empty.keypoint_names)
+    raise wrong_shape(rows.name, rows.shape, shape)
 
 
 def read_detections(source: Source | PathLike) -> Detections:
@@ -61,9 +84,8 @@ def detections_in(table: Rows) -> Detections:
     times = frames / 1000 if table.counts_by == "time" else None
     frames = frames if times is None else _evenly_numbered(frames)
     classes, shapes = classes[order] if len(classes) else classes, table.shapes_at(order)
-    return Detections(
-        frames, boxes, scores, order, classes, names, table.others, times, table.shape, shapes, table.masks
-    )
+    found = Detections(frames, boxes, scores, order, classes, names, table.others, times, masks=table.masks)
+    return replace(found, shape=table.shape, shapes=shapes, keypoint_names=table.keypoint_names)
 
 
 def _check_order(table: Table, boxes: Floats) -> None:
@@ -152,10 +174,10 @@ def frames_in_order(table: Table) -> tuple[Ints, Ints]:
     return frames[order], order
 
 
-def _boxes_by_frame(table: Table) -> tuple[Ints, Floats, Ints]:
+def _boxes_by_frame(table: Rows) -> tuple[Ints, Floats, Ints]:
     frames, order = frames_in_order(table)
     crowded = np.flatnonzero(frames[MAX_BOXES_PER_FRAME:] == frames[:-MAX_BOXES_PER_FRAME])
-    if len(crowded):
+    if len(crowded) and table.shape != "point":  # points cannot all overlap
         raise InputError(
             f"{table.name}: frame {frames[crowded[0]]} is over the limit of {MAX_BOXES_PER_FRAME:,} boxes"
         )

@@ -13,7 +13,9 @@ from mot_assoc.formats.format import Detections, Document, Footage, Format, Rule
 from mot_assoc.formats.masks.segmentations import are_masks, decoded
 from mot_assoc.formats.masks.truth import read_mask_truth
 from mot_assoc.formats.mot.layout import sequences_in
+from mot_assoc.formats.mot.shapes import with_ids
 from mot_assoc.formats.mot.truth import PROTOCOLS, read_truth, with_labels
+from mot_assoc.formats.rows import Rows
 
 
 class MotFormat(Format):
@@ -29,22 +31,20 @@ class MotFormat(Format):
         return sequences_in(root)
 
     def read_detections(self, document: Document) -> Detections:
-        return mot.detections_in(
-            mot.checked_table(self.read_rows(document)).in_pixels(document.sequence.image_size)
-        )
+        return mot.detections_in(self._checked_rows(document).in_pixels(document.sequence.image_size))
 
     def read_truth(self, document: Document, rules: Rules) -> Truth:
         read = read_mask_truth if rules.measure.metric == "mask" else read_truth
         return read(self.read_rows(document), document.sequence, rules)
 
     def read_classes(self, document: Document) -> set[str]:
-        return set(mot.classes_in(mot.checked_table(self.read_rows(document))).tolist())
+        return set(mot.classes_in(self._checked_rows(document)).tolist())
 
     def read_aliases(self, document: Document) -> Mapping[str, str]:
-        return with_labels(mot.checked_table(self.read_rows(document)), document.sequence).aliases
+        return with_labels(self._checked_rows(document), document.sequence).aliases
 
     def read_footage(self, document: Document) -> Footage:
-        rows = mot.checked_table(self.read_rows(document))
+        rows = with_ids(self._checked_rows(document))
         tracks = mot.tracks_in(rows)
         if rows.counts_by == "time":  # a picture for each time
             tracks = replace(tracks, frames=np.unique(tracks.frames, return_inverse=True)[1])
@@ -55,3 +55,6 @@ class MotFormat(Format):
 
     def write_tracks(self, path: Path, rows: Floats, detections: Detections, sequence: Sequence) -> None:
         mot.write_results(path, rows[:, :8], detections.class_names)
+
+    def _checked_rows(self, document: Document) -> Rows:
+        return mot.checked_table(self.read_rows(document), document.shape)

@@ -10,7 +10,17 @@ import pandas as pd
 from mot_assoc.arrays import Bools, Ints
 from mot_assoc.errors import InputError
 from mot_assoc.formats import mot, world
+from mot_assoc.formats.columns import has_frames
 from mot_assoc.formats.format import Rules, Sequence, Tracks, Truth
+from mot_assoc.formats.mot.shapes import (
+    in_order_of,
+    keypoint_areas,
+    names_points,
+    scored_rows,
+    with_ids,
+    with_spare_ids,
+    without_id,
+)
 from mot_assoc.formats.rows import CLASS, FRAME, ID, Rows
 from mot_assoc.formats.table import Table
 from mot_assoc.formats.table import class_name as class_name_of
@@ -19,6 +29,7 @@ from mot_assoc.formats.timed.truth import TimedTruth
 from mot_assoc.metrics.comparison import Comparison
 from mot_assoc.metrics.measure import Measure
 from mot_assoc.metrics.protocols import BY_CLASS, WORLD, Protocol, apply_rules
+from mot_assoc.metrics.shapes import sigmas_named
 
 PEDESTRIAN, NON_MOTORISED_VEHICLE, CROWD = 1, 6, 13
 FIRST_CLASS, LAST_CLASS = PEDESTRIAN, CROWD
@@ -57,26 +68,30 @@ class PlainTruth:
         ):  # times may well start later in the truth
             _check_numbering(table, found.frames, true.frames)
         _check_length(table, found, length)
-        widths = [side.boxes.shape[1] for side in (true, found) if len(side.boxes)]
-        if len(set(widths)) > 1:
-            raise InputError(f"{table.name} has {widths[1]} coordinates, but the truth has {widths[0]}")
         n_frames = length or max(_frames_spanned(true.frames), _frames_spanned(found.frames))
         if self.rows.counts_by == "time":
             n_frames = len(np.union1d(true.frames, found.frames))
         return self._compared(table, found), n_frames
 
     def _rows_of(self, table: Table) -> Table:
+        shape = self.measure.shape
         if self.protocol != WORLD:
-            return self._in_own_terms(mot.checked_table(table))
+            return self._in_own_terms(with_ids(scored_rows(table, shape, self.sequence.image_size)))
+        if shape == "point" and names_points(table):
+            return with_ids(mot.checked_table(table, shape))
         if len(table) and goes_by_time(table):
             raise InputError(f"{table.name} goes by time, but the truth has no column headed time")
         return table
 
     def _compared(self, table: Table, found: Tracks) -> Comparison:
-        comparison = self.measure.compare(self.tracks.side(), found.side())
+        sides = self.tracks.side(), found.side()
+        widths = [side.boxes.shape[1] for side in sides if len(side)]
+        if len(set(widths)) > 1:
+            raise InputError(f"{table.name} has {widths[1]} coordinates, but the truth has {widths[0]}")
+        comparison = self.measure.compare(*sides)
         if self.class_name is not None:
             is_of_class = mot.classes_in(table, self.rows.aliases)[found.order] == self.class_name
-            return comparison.only(self.scored, is_of_class)
+            comparison = comparison.only(np.ones_like(self.scored), is_of_class)
         return apply_rules(comparison, self.scored, self.distractors)
 
     def _in_own_terms(self, results: Rows) -> Rows:
@@ -95,6 +110,7 @@ class PlainTruth:
                     "size is known"
                 )
             results = results.in_pixels(self.sequence.image_size)
+        results = in_order_of(truth, results)
         if truth.labelled_frames is None:
             return results
         if results.counts_by == "image" and truth.image_ids is not None:
@@ -106,18 +122,25 @@ class PlainTruth:
 
 
 def read_truth(table: Table, sequence: Sequence, wanted: Rules) -> Truth:
-    (protocol, class_name, measure), rules = wanted, PROTOCOLS.get(wanted.protocol)
-    if measure.metric != "iou":
-        if rules is not None:
-            raise InputError(f"protocols are for image boxes, not for the metric {measure.metric}")
-        if goes_by_time(table):
+    (protocol, class_name, measure, by_frame), rules = wanted, PROTOCOLS.get(wanted.protocol)
+    if measure.metric != "iou" and rules is not None:
+        raise InputError(f"protocols are for image boxes, not for the metric {measure.metric}")
+    if measure.metric in ("euclidean", "iou_3d"):
+        if goes_by_time(table) and not (by_frame and has_frames(table) and measure.shape == "point"):
             return TimedTruth(timed_rows(table), measure, class_name)
+        if measure.shape == "point" and names_points(table):
+            return _shape_truth(mot.checked_table(table, "point"), sequence, WORLD, wanted)
         if class_name is not None:
-            raise InputError("classes are for image boxes and rows by time, not for world rows by frame")
+            raise InputError(
+                "classes are for image boxes, headed points and rows by time, not for other world rows"
+            )
         every = np.ones(len(table), bool)
         return PlainTruth(
             Rows(table.name, []), sequence, _tracks_in(table, measure), every, ~every, WORLD, measure
         )
+    if measure.shape != "box":
+        rows = scored_rows(table, measure.shape, sequence.image_size)
+        return _shape_truth(rows, sequence, PROTOCOLS["MOT15"], wanted)
     if is_in_the_world(table):
         raise InputError(
             f"{table.name} holds positions by time, not boxes in an image. Score it with --metric euclidean "
@@ -157,9 +180,25 @@ def guess_protocol(names: str, classes: Ints, n_frames: int) -> Protocol:
     return PROTOCOLS["MOT20" if counts[CROWD] or crowded else "MOT17"]
 
 
+def _shape_truth(rows: Rows, sequence: Sequence, protocol: Protocol, wanted: Rules) -> PlainTruth:
+    """An object without an id, or without any keypoint, is not scored, and a result on it is excused."""
+    tracks, is_known, name = mot.tracks_in(with_spare_ids(rows)), ~without_id(rows), wanted.class_name
+    measure = wanted.measure
+    if rows.shapes is not None and rows.shape == "keypoints":
+        measure = replace(measure, sigmas=measure.sigmas or sigmas_named(rows.keypoint_names))
+        tracks = replace(tracks, areas=keypoint_areas(rows)[tracks.order])
+        is_known &= ~np.isnan(rows.shapes[:, 0::3]).all(axis=1)
+    scored = is_known & (rows.columns[mot.CONSIDER] != 0) if rows.has_flags else is_known
+    if name is not None:
+        name, protocol = rows.aliases.get(name, name), protocol if protocol == WORLD else BY_CLASS
+        scored = scored & (mot.classes_in(rows, rows.aliases) == name)
+    excused = ~is_known[tracks.order]
+    return PlainTruth(rows, sequence, tracks, scored[tracks.order], excused, protocol, measure, name)
+
+
 def _tracks_in(table: Table, measure: Measure) -> Tracks:
-    if measure.metric in ("iou", "mask"):
-        return mot.tracks_in(mot.checked_table(table))
+    if isinstance(table, Rows) and measure.metric != "iou_3d":
+        return mot.tracks_in(table)
     return world.points_in(table) if measure.metric == "euclidean" else world.boxes_in(table)
 
 

@@ -1,7 +1,5 @@
 """The columns of tracks by time."""
 
-import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -10,14 +8,13 @@ import pandas as pd
 
 from mot_assoc.arrays import Bools, Floats, Ints
 from mot_assoc.errors import InputError
-from mot_assoc.formats.columns import SPELLINGS, find_columns, heading_words
+from mot_assoc.formats.columns import SPELLINGS, count_headings, find_columns
 from mot_assoc.formats.rows import Rows
-from mot_assoc.formats.table import UNKNOWN_CLASSES, Column, Table, class_name
+from mot_assoc.formats.table import UNKNOWN_CLASSES, Column, Table, class_name, is_empty
 from mot_assoc.formats.times import holds_dates, read_times
 
 AXES, GEODETIC, SIZES = ("x", "y", "z"), ("latitude", "longitude", "altitude"), ("length", "width", "height")
 NO_CLASS = "unknown"
-_EMPTY = ("", "nan", "NaN", "None", "<NA>")
 _SPELLINGS = {
     "time": (*SPELLINGS["time"], "datetime"),
     "id": (*SPELLINGS["id"], "mmsi|icao24"),
@@ -60,7 +57,7 @@ class TimedRows:
             values[:, column] = self.table.numbers_or_nan(place)
             is_valid = np.isfinite(values[:, column])
             if optional:
-                is_valid |= _is_empty(self.table.columns[place])
+                is_valid |= is_empty(self.table.columns[place])
             self.require(is_valid, name, "must be a finite number, written like 1234.5")
         return values
 
@@ -98,22 +95,16 @@ class TimedRows:
 
 
 def goes_by_time(table: Table) -> bool:
-    return _count_headings(table, _SPELLINGS, "time") > 0
+    return count_headings(table, _SPELLINGS, "time") > 0
 
 
 def is_in_the_world(table: Table) -> bool:
     """Whether rows by time hold points or 3D boxes, where others hold boxes in an image."""
     if not goes_by_time(table):
         return False
-    if _count_headings(table, SPELLINGS, "frame", "x2", "width"):
-        return _count_headings(table, _SPELLINGS, "z", "length", "yaw") == 3
-    return _count_headings(table, _SPELLINGS, "x", "latitude") > 0
-
-
-def _count_headings(table: Table, spellings: Mapping[str, tuple[str, ...]], *names: str) -> int:
-    """With or without values under them, since a tracker may have found nothing."""
-    words = heading_words(table)
-    return sum(any(re.fullmatch("|".join(spellings[name]), word) for word in words) for name in names)
+    if count_headings(table, SPELLINGS, "frame", "x2", "width"):
+        return count_headings(table, _SPELLINGS, "z", "length", "yaw") == 3
+    return count_headings(table, _SPELLINGS, "x", "latitude") > 0
 
 
 def timed_rows(table: Table) -> TimedRows:
@@ -126,7 +117,7 @@ def timed_rows(table: Table) -> TimedRows:
     is_filled = np.zeros(len(table), bool)
     for place in places.values() if "id" in places else range(len(table.columns)):
         if place != places["time"] and not is_filled.all():
-            is_filled |= ~_is_empty(table.columns[place])
+            is_filled |= ~is_empty(table.columns[place])
     order = np.flatnonzero(is_filled)[np.argsort(times[is_filled], kind="stable")]
     filled = Rows(table.name, [each[order] for each in table.columns], locate=partial(_place, table, order))
     has_dates = holds_dates(table, places["time"])
@@ -142,7 +133,3 @@ def timed_rows(table: Table) -> TimedRows:
 
 def _place(table: Table, order: Ints, row: int) -> str:
     return table.place(int(order[row]))
-
-
-def _is_empty(column: Column) -> Bools:
-    return np.asarray(pd.Series(column).isin(_EMPTY) if column.dtype.kind == "O" else np.isnan(column))

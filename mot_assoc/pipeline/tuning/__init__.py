@@ -45,6 +45,8 @@ def tune(
     `hold_out` is a glob of sequence names; by default, every third video is held out.
     """
     start, target = settings or Settings(), Path(out)
+    if start.shape != "box":
+        raise InputError(f"tuning is for upright boxes, not for the shape {start.shape}")
     sequences = [each for each in find_sequences(path) if each.detections and each.truth]
     if not sequences:
         raise InputError(f"{path} has no sequence with both det/det.txt and gt/gt.txt")
