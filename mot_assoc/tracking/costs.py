@@ -21,7 +21,7 @@ from mot_assoc.tracking.boxes import detection_box, square, track_area, track_bo
 from mot_assoc.tracking.filtering import innovation, measurement_noise
 from mot_assoc.tracking.presence import USUAL_BIRTH_RATE, birth_rate
 from mot_assoc.tracking.records import BOX, POINT, Candidates, Frame
-from mot_assoc.tracking.shapes import points
+from mot_assoc.tracking.shapes import point_pairs
 from mot_assoc.tracking.shapes.forms import compare
 
 SEARCH_DEVIATIONS = 2.0
@@ -108,7 +108,7 @@ def build_problem(
             box = (detection.x, detection.y, detection.width, detection.height)
             if forms is not None:  # numba drops these branches for boxes
                 if is_point:
-                    odds = points.pair_odds(scene, track, forms[index], given[near[pair]])
+                    odds = point_pairs.pair_odds(scene, track, forms[index], given[near[pair]])
                 else:
                     box, overlap = compare(scene, track, detection, forms[index], given[near[pair]], scratch)
             if not is_point:

@@ -36,7 +36,6 @@ from mot_assoc.tracking.noise import learn_noise
 from mot_assoc.tracking.occlusion import measure_occlusion, note_duplicate
 from mot_assoc.tracking.records import DETECTION, POINT, Frame
 from mot_assoc.tracking.scores import judge_scores, learn_scores
-from mot_assoc.tracking.shapes import points
 from mot_assoc.tracking.shapes.forms import (
     follow_boxes,
     predict_forms,
@@ -44,6 +43,7 @@ from mot_assoc.tracking.shapes.forms import (
     start_forms,
     update_forms,
 )
+from mot_assoc.tracking.shapes.point_pairs import find_near
 
 RANK_RATE = 0.3  # the weight of a new detection in its track's usual rank
 SAMPLED_TRACKS, SETTLED_WEIGHT = 8, 300.0
@@ -85,7 +85,7 @@ def step(
         is_point = scene.rules.shape == POINT
         predict_forms(scene, previous, tracks, forms, frame.camera_motion, time)
         if is_point:
-            candidates = points.find_near(scene, tracks, detections, forms, given)
+            candidates = find_near(scene, tracks, detections, forms, given)
     if not is_point:
         candidates = find_candidates(scene, tracks, detections)
         follow_camera(scene, tracks, detections, candidates)

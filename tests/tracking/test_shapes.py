@@ -75,6 +75,15 @@ def test_a_point_that_bounces_keeps_its_id():
     assert consistency([([0, 1, 2], rng.normal(each, 0.2)) for each in places], shape="point") == 1
 
 
+def test_still_and_restless_points_in_one_scene():
+    rng, frames = np.random.default_rng(0), []
+    places = np.column_stack([np.arange(12) % 4, np.arange(12) // 4]) * 200.0
+    for _ in range(40):
+        places = rng.normal(places, np.where(np.arange(12) % 4, 0.1, 8)[:, None])
+        frames.append((np.arange(12), places))
+    assert consistency(frames, shape="point") > 0.97
+
+
 def test_a_scene_that_speeds_up_is_learned_anew():
     rng, frames = np.random.default_rng(0), []
     places = rng.random((100, 2)) * 10

@@ -72,7 +72,7 @@ class Keypoints(Shape):
         if given.ndim != 3 or given.shape[2] not in (2, 3) or not 2 <= given.shape[1] <= MAX_KEYPOINTS:
             raise InputError(
                 f"keypoints must have shape (N, K, 2) or (N, K, 3), with K from 2 to {MAX_KEYPOINTS}; "
-                f"got {given.shape}"
+                f"got {given.shape}. For one keypoint, use shape='point'"
             )
         return keypoints.marked_missing(given)
 
