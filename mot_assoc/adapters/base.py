@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,15 +13,37 @@ from mot_assoc.errors import InputError, MissingExtraError
 from mot_assoc.lifecycle.report import Report
 from mot_assoc.lifecycle.votes import NO_CLASS
 from mot_assoc.tracking.result import Tracks
+from mot_assoc.tracking.shapes import SHAPES
 from mot_assoc.tracking.tracker import Tracker
 
 
 class Adapter:
     """A `Tracker` that speaks another library's types. Keywords are the fields of `Settings`."""
 
+    shapes: ClassVar[tuple[str, ...]] = ("box",)  # those that the library's types can hold
+
     def __init__(self, **settings: Any) -> None:
         self.tracker = Tracker(**settings)
         self._camera: CameraMotionEstimator | None = None  # if the latest update had an image
+
+    @property
+    def tracker(self) -> Tracker:
+        return self._tracker
+
+    @tracker.setter
+    def tracker(self, tracker: Tracker) -> None:
+        if tracker.settings.shape not in self.shapes:
+            raise InputError(
+                f"{type(self).__name__} takes the shape {' or '.join(self.shapes)}, not "
+                f"{tracker.settings.shape}; for that, use Tracker or SupervisionTracker"
+            )
+        self._tracker = tracker
+
+    def _require_shape(self, held: str, *shapes: str) -> None:
+        """Raise unless the tracker has one of the shapes as which such detections can be tracked."""
+        if (own := self.tracker.settings.shape) not in shapes:
+            options = " or ".join(f'shape="{each}"' for each in shapes)
+            raise InputError(f'got {held}, but this tracker has shape="{own}"; pass {options}')
 
     def reset(self) -> None:
         self.tracker.reset()
@@ -38,9 +60,11 @@ class Adapter:
         """`Tracker.update`, with the camera's motion from the image unless the caller gives it."""
         camera = None
         if image is not None and options.get("camera_motion") is None:
+            shape = SHAPES.get(self.tracker.settings.shape)
+            bounds = shape.bounds(shape.flat(boxes)) if shape else boxes
             try:
                 camera = copy.copy(self._camera) or CameraMotionEstimator()  # a refused frame changes nothing
-                options["camera_motion"] = camera.update(image, boxes)
+                options["camera_motion"] = camera.update(image, bounds)
             except (InputError, MissingExtraError) as error:
                 # Other libraries demand an image, so callers pass placeholders, or have no OpenCV.
                 warnings.warn(f"the image gives no camera motion: {error}", stacklevel=3)

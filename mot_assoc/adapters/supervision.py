@@ -1,26 +1,38 @@
-"""supervision's `Detections`, in and out."""
+"""supervision's `Detections` and `KeyPoints`, in and out."""
 
-from dataclasses import replace
+import copy
 from typing import Any
 
 import numpy as np
 
 from mot_assoc.adapters.base import Adapter, track_labels, tracked_rows
+from mot_assoc.arrays import as_floats
+from mot_assoc.errors import InputError
+from mot_assoc.formats.shapes import rectangles_through
 
 
 class SupervisionTracker(Adapter):
+    shapes = ("box", "point", "keypoints", "oriented")
+
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self._names: dict[int, str] = {}
 
     def update(self, detections: Any, frame: Any = None, timestamp: Any = None, **options: Any) -> Any:
-        """The detections that have an id, with `tracker_id` set, and the class of their track."""
+        """The detections that have an id, with `tracker_id` set, and the class of their track.
+
+        `KeyPoints` have no such field, and get `data["tracker_id"]`.
+        """
         classes, names = detections.class_id, detections.data.get("class_name")
-        tracks = self._track(
-            detections.xyxy, detections.confidence, classes, frame, timestamp=timestamp, **options
-        )
+        has_boxes = hasattr(detections, "xyxy")
+        shapes, scores = self._of_boxes(detections) if has_boxes else self._of_keypoints(detections)
+        tracks = self._track(shapes, scores, classes, frame, timestamp=timestamp, **options)
         rows, ids = tracked_rows(tracks)
-        tracked = replace(detections[rows], tracker_id=ids)
+        tracked = copy.copy(detections[rows])
+        if has_boxes:
+            tracked.tracker_id = ids
+        else:
+            tracked.data = tracked.data | {"tracker_id": ids}
         if classes is None:
             return tracked
         labels = track_labels(tracks, ids)
@@ -34,6 +46,34 @@ class SupervisionTracker(Adapter):
         return tracked
 
     update_with_detections = update  # the name in supervision's own tracker
+
+    def _of_boxes(self, detections: Any) -> tuple[Any, Any]:
+        shape, boxes, corners = self.tracker.settings.shape, detections.xyxy, detections.data.get("xyxyxyxy")
+        if len(boxes) == 0:
+            return (), None
+        if corners is None:
+            self._require_shape('Detections without data["xyxyxyxy"]', "box", "point")
+        else:
+            self._require_shape("oriented Detections", "oriented", "box", "point")
+        if shape == "oriented":
+            corners = as_floats(corners, 'data["xyxyxyxy"]')
+            if corners.shape[1:] not in ((4, 2), (8,)):
+                raise InputError(f'data["xyxyxyxy"] must have shape (N, 4, 2); got {corners.shape}')
+            return rectangles_through(corners.reshape(-1, 8)), detections.confidence
+        return boxes[:, :2] / 2 + boxes[:, 2:] / 2 if shape == "point" else boxes, detections.confidence
+
+    def _of_keypoints(self, found: Any) -> tuple[Any, Any]:
+        if len(found) == 0:
+            return (), None
+        places, confidences = found.xy[..., :2], found.keypoint_confidence
+        if found.visible is not None:
+            places = np.where(found.visible[..., None], places, np.nan)
+        if places.shape[1] == 1:
+            self._require_shape("KeyPoints of one point each", "point")
+            scores = found.detection_confidence
+            return places[:, 0], confidences if scores is None else scores
+        self._require_shape("KeyPoints", "keypoints")
+        return places if confidences is None else np.dstack([places, confidences]), found.detection_confidence
 
 
 def _like(original: Any, names: list[str]) -> Any:

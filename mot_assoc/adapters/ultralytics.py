@@ -9,16 +9,32 @@ from mot_assoc.errors import InputError, require
 
 
 class UltralyticsTracker(Adapter):
+    shapes = ("box", "keypoints", "oriented")
+
     def update(self, result: Any, frame: Any = None, **options: Any) -> Any:
-        """One image's result, cut down to the detections that have an id, which is in `boxes.id`."""
+        """One image's result, cut down to the detections that have an id: `boxes.id`, or `obb.id`."""
         torch = require("torch", "ultralytics")
-        if getattr(result, "boxes", None) is None:
-            raise InputError("expected one image's result with upright boxes, such as model(image)[0]")
-        found = result.boxes.cpu().numpy()
-        tracks = self._track(found.xyxy, found.conf, found.cls, frame, **options)
+        part = self._part_with_ids(result)
+        found = getattr(result, part).cpu().numpy()
+        shapes = boxes = found.xywhr if part == "obb" else found.xyxy
+        if self.tracker.settings.shape == "keypoints" and len(boxes):
+            shapes = result.keypoints.cpu().numpy().data
+        tracks = self._track(shapes, found.conf, found.cls, frame, **options)
         rows, ids = tracked_rows(tracks)
         # In float64, because the model's own precision would round large ids.
-        table = np.column_stack([found.xyxy[rows], ids, found.conf[rows], track_labels(tracks, ids)])
+        table = np.column_stack([boxes[rows], ids, found.conf[rows], track_labels(tracks, ids)])
         tracked = result[rows]
-        tracked.boxes = type(found)(torch.as_tensor(table), found.orig_shape)
+        setattr(tracked, part, type(found)(torch.as_tensor(table), found.orig_shape))
         return tracked
+
+    def _part_with_ids(self, result: Any) -> str:
+        if getattr(result, "obb", None) is not None:
+            self._require_shape("oriented boxes", "oriented")
+            return "obb"
+        if getattr(result, "boxes", None) is None:
+            raise InputError("expected one image's result with boxes, such as model(image)[0]")
+        if getattr(result, "keypoints", None) is not None:
+            self._require_shape("poses", "keypoints", "box")
+        elif len(result.boxes.data):
+            self._require_shape("upright boxes", "box")
+        return "boxes"
