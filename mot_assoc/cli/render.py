@@ -19,10 +19,16 @@ def render_command(
         float | None, typer.Option(metavar="FPS", help="Default: that of the input.")
     ] = None,
     birds_eye: Annotated[bool, typer.Option("--birds-eye", help="Show KITTI's 3D boxes from above.")] = False,
+    shape: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="point, keypoints or oriented, if the file does not say."),
+    ] = None,
 ) -> None:
     """Draw boxes, shapes or masks, with ids and trails as a video."""
     with progress("Drawing") as report:
         from mot_assoc.viz.video import render
 
-        render(results, out, over=over, frame_rate=frame_rate, birds_eye=birds_eye, progress=report)
+        render(
+            results, out, over=over, frame_rate=frame_rate, birds_eye=birds_eye, shape=shape, progress=report
+        )
     print(f"Wrote {out}", file=sys.stderr)

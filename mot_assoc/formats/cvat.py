@@ -3,10 +3,10 @@
 import io
 import re
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape, quoteattr
 
@@ -25,7 +25,7 @@ EXPORTED = "annotations.xml"
 UNNAMED_CLASS = "object"
 MAX_FRAMES = 100_000_000
 _NUMBERS = itemgetter("frame", "outside", "xtl", "ytl", "xbr", "ybr")
-_SCORE = "<name>score</name><mutable>True</mutable><input_type>text</input_type><default_value/><values/>"
+_TEXT = "<mutable>True</mutable><input_type>text</input_type><default_value/><values/>"
 
 
 class CvatFormat(MotFormat):
@@ -65,8 +65,13 @@ class CvatFormat(MotFormat):
         )
         rows = rows[np.lexsort((rows[:, 0], rows[:, 1]))]
         names = [_label(name) for name in detections.named(rows[:, 7])]
+        attributes = list(map(_attributes, rows[:, 6].tolist(), detections.others_of(rows[:, 8])))
+        declared = "".join(
+            f"<attribute><name>{escape(key)}</name>{_TEXT}</attribute>"
+            for key in dict.fromkeys(chain.from_iterable(attributes))
+        )
         labels = "".join(
-            f"<label><name>{escape(name)}</name><attributes><attribute>{_SCORE}</attribute></attributes></label>"
+            f"<label><name>{escape(name)}</name><attributes>{declared}</attributes></label>"
             for name in dict.fromkeys(names)
         )
         lines = [
@@ -75,29 +80,49 @@ class CvatFormat(MotFormat):
             f"<start_frame>0</start_frame><stop_frame>{size - 1}</stop_frame><labels>{labels}</labels></task>"
             f"<first_frame>{first}</first_frame></meta>",
         ]
-        for track, group in groupby(zip(rows.tolist(), names, strict=True), lambda pair: pair[0][1]):
-            boxes, own_names = zip(*group, strict=True)
+        for track, group in groupby(
+            zip(rows.tolist(), names, attributes, strict=True), lambda each: each[0][1]
+        ):
+            boxes, own_names, own_attributes = zip(*group, strict=True)
             lines.append(f'<track id="{track:.0f}" label={quoteattr(own_names[-1])} source="auto">')
-            for box, later in zip(boxes, [*(each[0] for each in boxes[1:]), None], strict=True):
-                lines.append(_box(box, box[0] - first, False))
+            for box, texts, later in zip(
+                boxes, own_attributes, [*(each[0] for each in boxes[1:]), None], strict=True
+            ):
+                lines.append(_box(box, texts, box[0] - first, False))
                 if later != box[0] + 1 and box[0] + 1 - first < size:
-                    lines.append(_box(box, box[0] + 1 - first, True))
+                    lines.append(_box(box, texts, box[0] + 1 - first, True))
             lines.append("</track>")
         with atomic_path(path) as scratch:
             scratch.write_text("\n".join([*lines, "</annotations>\n"]), "utf-8")
 
 
 def _label(name: object) -> str:
-    return UNNAMED_CLASS if name == -1 else re.sub(r"[\x00-\x1f]", " ", str(name))
+    return UNNAMED_CLASS if name == -1 else _text(name)
 
 
-def _box(row: list[float], frame: float, is_outside: bool) -> str:
-    left, top, width, height, score = row[2:7]
+def _text(value: object) -> str:
+    """Without the characters that XML cannot hold."""
+    return re.sub(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", str(value))
+
+
+def _attributes(score: float, others: dict[str, Any]) -> dict[str, str]:
+    """The score comes first, where readers look for it. Nested cells, such as masks, are no attributes."""
+    plain = {
+        key: cell for key, cell in others.items() if key != "score" and not isinstance(cell, dict | list)
+    }
+    return {"score": str(score)} | {_text(key): _text(cell) for key, cell in plain.items()}
+
+
+def _box(row: list[float], attributes: dict[str, str], frame: float, is_outside: bool) -> str:
+    left, top, width, height = row[2:6]
+    texts = (
+        f"<attribute name={quoteattr(key)}>{escape(text)}</attribute>" for key, text in attributes.items()
+    )
     right, bottom = (round(each, RESULT_DECIMALS) for each in (left + width, top + height))
     return (
         f'<box frame="{frame:.0f}" keyframe="1" outside="{is_outside:d}" occluded="0" '
         f'xtl="{left}" ytl="{top}" xbr="{right}" ybr="{bottom}" z_order="0">'
-        f'<attribute name="score">{score}</attribute></box>'
+        f"{''.join(texts)}</box>"
     )
 
 

@@ -56,6 +56,14 @@ def from_video(path: Path) -> Background:
     return Background(video.pictures(), frame_rate=video.frame_rate, length=video.length)
 
 
+def size_of(over: Path | None) -> tuple[int, int]:
+    """The width and height of the first picture; a square where there is none."""
+    if over is not None:
+        for picture in (from_video(over) if over.is_file() else from_images(image_files(over))).pictures:
+            return picture.shape[1], picture.shape[0]
+    return LONGEST_SIDE, LONGEST_SIDE
+
+
 def plain(low: Floats, high: Floats, from_above: bool) -> Background:
     """A blank picture of that area. From above, y points up and a labelled grid gives the scale."""
     span = np.maximum(high - low, (high - low).max() / 3 + 1e-9)

@@ -75,7 +75,7 @@ def _tint(image: Image, figures: Sequence[Figure]) -> None:
 
 
 def _draw_dots(image: Image, dots: Floats, shade: list[int], thickness: int, smoothing: int) -> None:
-    cv2, is_seen = opencv(), np.isfinite(dots).all(axis=1)
+    cv2, is_seen = opencv(), np.isfinite(dots.sum(axis=1))
     if len(dots) == _LIMBS.max() + 1:
         limbs = _pixels(dots[_LIMBS[is_seen[_LIMBS].all(axis=1)]])
         cv2.polylines(image, list(limbs), False, shade, thickness, smoothing)

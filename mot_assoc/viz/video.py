@@ -1,6 +1,7 @@
 """A tracker's results as an MP4: boxes, shapes and masks in the image, or world tracks from above."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +13,9 @@ from mot_assoc.arrays import Floats, Ints
 from mot_assoc.checks import check_number
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, refuse_to_overwrite
-from mot_assoc.formats.registry import find_sequences, open_document
+from mot_assoc.formats.format import Document, Format, Sequence
+from mot_assoc.formats.registry import find_results, find_sequences, open_document
+from mot_assoc.formats.rows import Rows
 from mot_assoc.formats.source import existing
 from mot_assoc.formats.table import Column, Table
 from mot_assoc.formats.video import Image, write_video
@@ -48,12 +51,14 @@ def render(
     over: PathLike | None = None,
     frame_rate: float | None = None,
     birds_eye: bool = False,
+    shape: str | None = None,
     to_end: bool = False,
     progress: Progress | None = None,
 ) -> None:
     """Draw MOTChallenge results, KITTI results, or the tracks that `fuse log` writes.
 
     `over` is a sequence folder, a folder of images, or a video. `birds_eye` shows KITTI's 3D boxes.
+    `shape` is needed only where the results do not say theirs, as in a folder of labels.
     The output ends with the last result, or, with `to_end`, with the video that it is drawn over.
     """
     target = Path(out)
@@ -62,16 +67,27 @@ def render(
     refuse_to_overwrite([Path(each) for each in (results, over) if isinstance(each, str | Path)], [target])
     if to_end and not (over and Path(over).is_file()):
         raise InputError("to_end needs a video to draw over")
-    drawing = _drawing(results, birds_eye, may_be_empty=to_end)
+    reader, document = open_document(_one_video(results), "results", shape=shape)
+    scene = None if over is None else existing(Path(over))
+    drawing = _drawing(reader, document, scene, birds_eye, may_be_empty=to_end)
     n_frames = int(drawing.frames.max(initial=-1)) + 1
     if n_frames > MAX_FRAMES and not to_end:
         raise InputError(f"the results span {n_frames:,} frames; the limit for a video is {MAX_FRAMES:,}")
-    background = _background(drawing, None if over is None else existing(Path(over)))
+    background = _background(drawing, scene)
     rate = (background.frame_rate or drawing.frame_rate) if frame_rate is None else frame_rate
     rate = check_number("the frame rate", rate, 0.01, 1000)
     if not to_end:
         background = background._replace(pictures=islice(background.pictures, n_frames), length=n_frames)
     write_video(target, _painted(drawing, background, rate, progress), rate)
+
+
+def _one_video(results: Any) -> Any:
+    if not (isinstance(results, str | Path) and Path(results).is_dir()):
+        return results
+    found = list(find_results(results)[0].values())
+    if len(found) != 1:
+        raise InputError(f"{results} holds the results of {len(found)} videos; name one")
+    return found[0]
 
 
 def _painted(
@@ -129,14 +145,17 @@ def _background(drawing: Drawing, over: Path | None) -> Background:
     return background._replace(frame_rate=sequence.frame_rate)
 
 
-def _drawing(results: Any, birds_eye: bool, may_be_empty: bool) -> Drawing:
-    reader, document = open_document(results, "results")
+def _drawing(
+    reader: Format, document: Document, over: Path | None, birds_eye: bool, may_be_empty: bool
+) -> Drawing:
     table = reader.read_rows(document)
     if len(table) == 0 and not may_be_empty:
         raise InputError(f"{table.name} holds no tracks to draw")
     header = [name.lower() for name in table.header or ()]
     if {"time", "id", "x", "y"} <= set(header) and "frame" not in header:
         return _fused(table, header)
+    if isinstance(table, Rows) and table.is_normalised:
+        document = replace(document, sequence=Sequence("", image_size=backgrounds.size_of(over)))
     tracks, first_frame, rate, solids, masks = reader.read_footage(document)
     if birds_eye and solids is None:
         raise InputError(f"{table.name} holds image boxes, which cannot be seen from above")

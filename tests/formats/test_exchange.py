@@ -253,3 +253,14 @@ def test_only_crowds_are_left_out_of_coco(tmp_path, flags):
     (path := tmp_path / "a.json").write_text(json.dumps({"images": [{"id": 1}], "annotations": entries}))
     fields = evaluate(path, [[1, 7, 0, 0, 50, 50]]).combined
     assert (fields["GT_Dets"], fields["MOTA"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "written"), [("coco", '"note": "a<9"'), ("cvat", '<attribute name="note">a&lt;9</attribute>')]
+)
+def test_other_columns_are_written(tmp_path, name, written):
+    rows = "".join(f"{frame},{frame},0,40,100,a<{frame}\n" for frame in range(12, 0, -1))
+    (tmp_path / "a.csv").write_text("frame,x,y,w,h,note\n" + rows)
+    out = track_files(tmp_path / "a.csv", tmp_path / "out", format=name).files["a"]
+    assert out.read_text().count(written) == 1
+    assert evaluate(out, out).combined["HOTA"] == 1

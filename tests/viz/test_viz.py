@@ -65,6 +65,30 @@ def test_a_mask_is_tinted_but_for_its_hole(tmp_path):
     assert [image[120, x] > 80 for x in (80, 120, 160, 200)] == [False, True, False, True]
 
 
+@pytest.mark.parametrize(
+    ("columns", "drawn", "blank"),
+    [
+        ({"x": 100, "y": 80}, (100, 80), (108, 88)),
+        ({"cx": 100, "cy": 100, "w": 100, "h": 20, "angle": np.pi / 4}, (93, 107), (58, 142)),
+        ({"a_x": 50, "a_y": 60, "b_x": 150, "b_y": 160, "d_x": np.nan, "d_y": np.nan}, (150, 160), (150, 60)),
+    ],
+)
+def test_shapes_are_drawn_and_not_their_bounds(tmp_path, columns, drawn, blank):
+    cv2.imwrite(str(tmp_path / "1.png"), np.zeros((240, 320, 3), np.uint8))
+    render(pd.DataFrame({"frame": [1], "id": 1, **columns}), tmp_path / "a.mp4", over=tmp_path)
+    image = pictures(tmp_path / "a.mp4")[0]
+    assert [image[y - 2 : y + 3, x - 2 : x + 3].max() > 80 for x, y in (drawn, blank)] == [True, False]
+
+
+def test_labels_from_0_to_1_are_scaled_to_the_pictures(tmp_path):
+    cv2.imwrite(str(tmp_path / "1.png"), np.zeros((200, 400, 3), np.uint8))
+    (tmp_path / "labels").mkdir()
+    (tmp_path / "labels/clip_1.txt").write_text("0 0.5 0.1 0.7 0.5 0.5 0.9 0.3 0.5 0.9 1\n")
+    render(tmp_path / "labels", tmp_path / "a.mp4", over=tmp_path, shape="oriented")
+    image = pictures(tmp_path / "a.mp4")[0]
+    assert [image[y - 2 : y + 3, 238:243].max() > 80 for y in (60, 180)] == [True, False]
+
+
 def test_boxes_are_drawn_over_images_and_over_a_video(tmp_path):
     for frame in range(1, 12):  # names that sort wrongly as text
         cv2.imwrite(str(tmp_path / f"{frame}.png"), np.full((240, 320, 3), 10 * frame, np.uint8))

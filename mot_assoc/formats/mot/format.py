@@ -44,7 +44,7 @@ class MotFormat(Format):
         return with_labels(self._checked_rows(document), document.sequence).aliases
 
     def read_footage(self, document: Document) -> Footage:
-        rows = with_ids(self._checked_rows(document))
+        rows = with_ids(self._checked_rows(document).in_pixels(document.sequence.image_size))
         tracks = mot.tracks_in(rows)
         if rows.counts_by == "time":  # a picture for each time
             tracks = replace(tracks, frames=np.unique(tracks.frames, return_inverse=True)[1])
