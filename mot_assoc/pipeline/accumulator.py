@@ -21,7 +21,9 @@ class Accumulator:
 
     def __init__(self, metric: str = "iou", threshold: float | None = None) -> None:
         self._measure = Measure.checked(metric, threshold)
-        self._width = {"iou": 4, "iou_3d": 7}.get(metric)
+        if metric in ("oks", "mask"):
+            raise InputError(f"the metric {metric} is for whole tables; use evaluate")
+        self._width = {"iou": 4, "iou_oriented": 5, "iou_3d": 7}.get(metric)
         self._frames: list[int] = []
         self._sides: tuple[list[tuple[list[Any], Floats]], ...] = ([], [])
 
@@ -33,9 +35,9 @@ class Accumulator:
         results: ArrayLike,
         frame: int | None = None,
     ) -> None:
-        """Add a frame: boxes as x1, y1, x2, y2, or points, or 3D boxes. If this raises, nothing was added.
+        """Add a frame: boxes as x1, y1, x2, y2, or points, oriented or 3D boxes.
 
-        Ids are integers or strings. Frames count from 1, and by default one by one.
+        If this raises, nothing was added. Ids are integers or strings. Frames count from 1, by default one by one.
         """
         latest = self._frames[-1] if self._frames else 0
         number = latest + 1 if frame is None else frame

@@ -6,7 +6,7 @@ import pytest
 from pycocotools.cocoeval import COCOeval
 from shapely import affinity, box
 
-from mot_assoc import InputError, evaluate
+from mot_assoc import Accumulator, InputError, evaluate
 from mot_assoc.metrics.shapes import COCO_SIGMAS
 
 
@@ -35,6 +35,12 @@ def test_oriented_overlap_is_shapelys():
     assert similarities(*map(in_one_frame, sides), metric="iou_oriented") == pytest.approx(
         np.array(expected), abs=1e-9
     )
+
+
+def test_oriented_boxes_accumulate_and_may_have_their_sides_swapped():
+    accumulator = Accumulator("iou_oriented")
+    accumulator.update([1], [[5, 5, 8, 2, 0.3]], [7], [[5, 5, 2, 8, 0.3 + np.pi / 2]])
+    assert accumulator.scores().combined["MOTP"] == pytest.approx(1)
 
 
 @pytest.mark.parametrize(("count", "sigmas"), [(17, None), (3, [0.02, 0.1, 0.3])])
