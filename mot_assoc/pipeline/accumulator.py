@@ -37,7 +37,8 @@ class Accumulator:
     ) -> None:
         """Add a frame: boxes as x1, y1, x2, y2, or points, oriented or 3D boxes.
 
-        If this raises, nothing was added. Ids are integers or strings. Frames count from 1, by default one by one.
+        Ids are integers or strings. Frames count from 1, and by default one by one.
+        If this raises, nothing was added.
         """
         latest = self._frames[-1] if self._frames else 0
         number = latest + 1 if frame is None else frame

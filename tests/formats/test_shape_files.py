@@ -162,3 +162,12 @@ def test_a_format_must_hold_the_shape(tmp_path):
     scene("oriented").to_csv(path := tmp_path / "seen.csv")
     with pytest.raises(InputError, match="mot cannot hold oriented boxes; choose csv or parquet"):
         track_files(path, tmp_path / "out", Settings(shape="oriented"), format="mot")
+
+
+def test_the_commands(tmp_path, command):
+    scene("keypoints").drop(columns=["x1", "y1", "x2", "y2"]).to_csv(path := tmp_path / "seen.csv")
+    status, _, error = command("track", path, "--out", out := tmp_path / "out")
+    assert (status, "--shape keypoints" in error, out.exists()) == (1, True, False)
+    assert command("track", path, "--out", out, "--shape", "keypoints")[0] == 0
+    _, printed, _ = command("eval", path, out, "--metric", "oks", "--sigmas", "0.1,0.2", "--json")
+    assert json.loads(printed)["combined"]["IDF1"] > 0.9
