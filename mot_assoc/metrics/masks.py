@@ -1,6 +1,7 @@
 """Masks as runs of pixels, and their overlap. Pixels are numbered down each column, as in COCO."""
 
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,19 +14,21 @@ from mot_assoc.metrics.protocols import closest_results
 
 IGNORED_SHARE = 0.5
 
+Edges: TypeAlias = NDArray[np.int32]
+
 
 @dataclass(frozen=True)
 class Masks:
     """Mask `i` covers the pixels from `edges[k]` up to `edges[k + 1]`, for `k` in `range(*spans[i], 2)`."""
 
-    edges: Ints
+    edges: Edges
     spans: Ints
     sizes: Ints  # the image's height and width
     boxes: Floats
     areas: Ints
 
     @classmethod
-    def of(cls, edges: Ints, spans: Ints, sizes: Ints) -> "Masks":
+    def of(cls, edges: Edges, spans: Ints, sizes: Ints) -> "Masks":
         masks = cls(edges, spans, sizes, np.zeros((len(spans), 4)), np.zeros(len(spans), np.int64))
         _measure(edges, spans, sizes, masks.boxes, masks.areas)
         return masks
@@ -33,7 +36,7 @@ class Masks:
     def at(self, rows: Ints | Bools) -> "Masks":
         return Masks(self.edges, self.spans[rows], self.sizes[rows], self.boxes[rows], self.areas[rows])
 
-    def runs(self, row: int) -> Ints:
+    def runs(self, row: int) -> Edges:
         return self.edges[slice(*self.spans[row])].reshape(-1, 2)
 
     def cropped(self, row: int) -> NDArray[np.uint8]:
@@ -92,7 +95,7 @@ def _overlaps(side: Side, masks: Masks, other_side: Side, others: Masks) -> tupl
 
 
 @kernel
-def _count_shared(edges: Ints, spans: Ints, other_edges: Ints, other_spans: Ints, shared: Ints) -> None:
+def _count_shared(edges: Edges, spans: Ints, other_edges: Edges, other_spans: Ints, shared: Ints) -> None:
     for pair in range(len(shared)):
         run, other, count = spans[pair, 0], other_spans[pair, 0], 0
         while run < spans[pair, 1] and other < other_spans[pair, 1]:
@@ -104,7 +107,7 @@ def _count_shared(edges: Ints, spans: Ints, other_edges: Ints, other_spans: Ints
 
 
 @kernel
-def _measure(edges: Ints, spans: Ints, sizes: Ints, boxes: Floats, areas: Ints) -> None:
+def _measure(edges: Edges, spans: Ints, sizes: Ints, boxes: Floats, areas: Ints) -> None:
     for row in range(len(spans)):
         height, left, top, right, bottom = sizes[row, 0], sizes[row, 1], sizes[row, 0], 0, 0
         column = 0

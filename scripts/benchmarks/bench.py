@@ -170,6 +170,7 @@ def rivals(data: Path) -> None:
         ["bench_assignment"],
         ["bench_tracker", data],
         ["bench_scoring", data / "MOT17/train", data / "results/MOT17-MPNTrack"],
+        ["bench_masks", data / "shapes/MOTS20-05-gt.txt"],
         ["bench_reading"],
         ["bench_fusion"],
         ["bench_process", data],

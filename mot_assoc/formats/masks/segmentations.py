@@ -15,9 +15,10 @@ from mot_assoc.arrays import Bools, Floats, Ints
 from mot_assoc.compiling.kernel import kernel
 from mot_assoc.errors import InputError, require
 from mot_assoc.formats.table import Column
-from mot_assoc.metrics.masks import Masks
+from mot_assoc.metrics.masks import Edges, Masks
 
-LONGEST_SIDE = 2**16 - 1  # COCO numbers an image's pixels in 32 bits
+LONGEST_SIDE = 46_340  # so that a pixel's number fits 31 bits
+_MOST_PIXELS = LONGEST_SIDE**2
 _FORMS = "a mask must be polygons, or run lengths (counts) with the image's height and width (size)"
 _ZERO, _MORE, _SIGN, _BITS = ord("0"), 32, 16, 5
 
@@ -47,28 +48,32 @@ def image_size_of(segmentations: Iterable[Any]) -> tuple[int, int]:
 def decoded(segmentations: Column, blame: Blame, image_size: tuple[int, int] | None = None) -> Masks:
     """A row without a mask gets an empty one. Polygons are drawn at `image_size`."""
     width, height = image_size or image_size_of(segmentations)
-    sizes, texts, plain = [], [], {}
+    sizes: list[int] = []
+    texts, plain = [], {}
     for row, each in enumerate(segmentations):
         try:
             rle = each if isinstance(each, dict) else _drawn(each, height, width)
-            sizes.append(_size(*rle["size"]))
+            sizes += _size(*rle["size"])
             counts = rle["counts"].encode() if isinstance(rle["counts"], str) else rle["counts"]
             texts.append(counts if isinstance(counts, bytes) else b"")
             if not isinstance(counts, bytes):
                 plain[row] = _edges(counts)
         except (ValueError, TypeError, KeyError, OverflowError) as error:
             raise blame(row, str(error) if isinstance(error, InputError) else _FORMS) from None
-    starts = np.cumsum([0, *(len(plain.get(row, text)) for row, text in enumerate(texts))])
-    edges, ends = np.empty(starts[-1] + 1, np.int64), starts[:-1].copy()
+    room = np.array([0, *map(len, texts)])
+    text_starts = room.cumsum()
+    room[1:][list(plain)] = list(map(len, plain.values()))
+    starts = room.cumsum()
+    edges, ends = np.empty(starts[-1] + 1, np.int32), starts[:-1].copy()
     letters = np.frombuffer(bytearray().join(texts), np.uint8)
-    _decompress(letters, np.cumsum([0, *map(len, texts)]), edges, ends)
+    _decompress(letters, text_starts, edges, ends)
     for row, own in plain.items():
         edges[starts[row] : starts[row + 1]], ends[row] = own, starts[row + 1]
     shapes, n_runs = np.array(sizes, np.int64).reshape(-1, 2), ends - starts[:-1]
     is_whole = (n_runs > 0) & (edges[ends - 1] == shapes.prod(axis=1))
     if not is_whole.all():
         row = int(is_whole.argmin())
-        raise blame(row, "the run lengths are not those of a mask {} high and {} wide".format(*sizes[row]))
+        raise blame(row, "the run lengths are not those of a mask {} high and {} wide".format(*shapes[row]))
     return Masks.of(edges, np.column_stack([starts[:-1], ends - n_runs % 2]), shapes)
 
 
@@ -86,9 +91,9 @@ def _size(height: Any, width: Any) -> tuple[int, int]:
 
 def _edges(counts: Any) -> Ints:
     lengths = np.array(counts, float)
-    if lengths.ndim != 1 or not ((lengths >= 0) & (lengths < 2**32) & (lengths == np.rint(lengths))).all():
+    if lengths.ndim != 1 or not ((lengths >= 0) & (lengths == np.rint(lengths))).all():
         raise InputError("run lengths must be whole numbers, and not negative")
-    return np.cumsum(lengths, dtype=np.int64)
+    return np.cumsum(lengths).clip(max=_MOST_PIXELS + 1).astype(np.int64)
 
 
 def _polygons(segmentation: Any) -> list[Floats]:
@@ -106,7 +111,7 @@ def _drawn(segmentation: Any, height: int, width: int) -> Any:
 
 
 @kernel
-def _decompress(letters: NDArray[np.uint8], starts: Ints, edges: Ints, ends: Ints) -> None:
+def _decompress(letters: NDArray[np.uint8], starts: Ints, edges: Edges, ends: Ints) -> None:
     """Write where each run ends, from `ends[row]` on, and move that along. A bad text leaves it as it is.
 
     A letter holds five bits of a signed number, lowest first. From the fourth on, a number is the change
@@ -124,7 +129,7 @@ def _decompress(letters: NDArray[np.uint8], starts: Ints, edges: Ints, ends: Int
             if code < _MORE:
                 length = value - (1 << shift) * (code >= _SIGN) + before_last * (count > 2)
                 edge += length
-                if length < 0 or edge >= 2**32:
+                if length < 0 or edge > _MOST_PIXELS:
                     count = 0
                     break
                 edges[ends[row] + count] = edge
