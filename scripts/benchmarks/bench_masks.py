@@ -7,6 +7,7 @@ import argparse
 import tempfile
 from collections import defaultdict
 from pathlib import Path
+from time import process_time
 
 import numpy as np
 from pycocotools import mask as coco
@@ -53,11 +54,11 @@ def main() -> None:
     results = spoiled(truth)
     with tempfile.TemporaryDirectory() as scratch:
         once, often = (lay_out(Path(scratch, str(times)), truth, results, times) for times in (1, 10))
-        ours, scores = timed(lambda: evaluate(*once, metric="mask"), 8)
-        theirs, reference = timed(lambda: trackeval_oracle.score_mots(*once), 2)
+        ours, scores = timed(lambda: evaluate(*once, metric="mask"), 8, process_time)
+        theirs, reference = timed(lambda: trackeval_oracle.score_mots(*once), 3, process_time)
         print(f"Files to figures: mot-assoc {ours:.3f} s, TrackEval {theirs:.3f} s, {theirs / ours:.1f}x")
         print(f"Fields that differ: {len(trackeval_oracle.differences(scores.as_dict(), reference))}")
-        longer = timed(lambda: evaluate(*often, metric="mask"), 2)[0]
+        longer = timed(lambda: evaluate(*often, metric="mask"), 3, process_time)[0]
         small, large = (peak_bytes(lambda at=at: evaluate(*at, metric="mask")) for at in (once, often))
         print(f"Ten times the frames: {longer / ours:.1f}x the time, {large / small:.1f}x the memory")
 

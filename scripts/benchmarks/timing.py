@@ -7,13 +7,15 @@ from collections.abc import Callable
 from typing import Any
 
 
-def timed(job: Callable[[], Any], repeats: int) -> tuple[float, Any]:
+def timed(
+    job: Callable[[], Any], repeats: int, clock: Callable[[], float] = time.perf_counter
+) -> tuple[float, Any]:
     """The least time of the runs, and the result."""
     least = float("inf")
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         result = job()
-        least = min(least, time.perf_counter() - start)
+        least = min(least, clock() - start)
     return least, result
 
 
