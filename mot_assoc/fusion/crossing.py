@@ -1,7 +1,9 @@
 """Bearings place an object only where those of two sensors cross.
 
-Two rays in a plane nearly always cross, so most crossings are ghosts. One starts a track only if it is by far
-the likeliest for both of its rays: by their elevations, by a third sensor, or because no other is left.
+Two rays in a plane nearly always cross, so most crossings are ghosts. One counts only if it is by far the
+likeliest for all of its rays: by their elevations, by a third sensor, or because no other is left. Tracks
+can turn into ghosts too, where objects line up and swap rays. So while a ray stays unexplained, the rays of
+tracks are matched anew with it, and a better crossing moves the track that held them.
 
 Likewise, a bearing from where a track's last one came is a mere glance. It refines the track, but says
 nothing of its existence: any ghost along the ray would fit as well.
@@ -10,21 +12,20 @@ nothing of its existence: any ghost along the ray would fit as well.
 import numpy as np
 
 from mot_assoc.arrays import Floats, Ints, Records
-from mot_assoc.assignment.marginals import pair_probabilities
-from mot_assoc.fusion.filtering import UNMEASURED_HEIGHT_STD
-from mot_assoc.fusion.records import RAY, Scan
+from mot_assoc.fusion.filtering import start_at
+from mot_assoc.fusion.rays import MOST_RANGE_ERROR, Crossings, crossings, followed
+from mot_assoc.fusion.records import FREE, VISIBLE, Scan, State
 from mot_assoc.fusion.rig import Rig
 from mot_assoc.fusion.sensors import Sensor
-from mot_assoc.lifecycle.votes import NO_CLASS
+from mot_assoc.lifecycle.life import NO_ID, REMOVED
+from mot_assoc.motion.models import Estimates
 
-MOST_RAYS = 128  # of one scan: more cross everywhere
-CROSSING_ODDS, SURE = 30.0, 0.9
-# A ray's odds of being real: in a sensor's first scan and in a later one; their bounds; what a miss does
-FIRST_ODDS, NEW_ODDS, LEAST_ODDS, MOST_ODDS, MISS_ODDS = 1.0, 0.01, 0.005, 30.0, 0.2
-LEAST_SECONDS = 1.0  # for which the rays of a silent sensor are kept
-USUAL_SPEED, MOST_TURN = 15.0, 0.2  # metres and radians a second, by which an object leaves an old ray
-MOST_RANGE_ERROR = 0.25  # as a share of the range; flatter crossings place nothing
-GATE = 16.0
+MOST_RAYS, MOST_REMATCHED = 128, 32  # of one scan: more cross everywhere
+SURE, LIKELY = 0.9, 0.3
+CROSSED = 0.5  # the least existence of a track that starts where three rays cross
+LOYALTY = 10.0  # the odds for each further ray that one track holds already
+NEAR = 9.0  # squared deviations, within which a track is at a crossing
+ROUNDS = 30  # of belief propagation
 
 
 def mark_glances(tracks: Records, means: Floats, sensor: Sensor, scan: Scan) -> None:
@@ -42,124 +43,90 @@ def note_rays(tracks: Records, taken: Ints, scan: Scan) -> None:
     tracks["ray_x"][rows], tracks["ray_y"][rows] = scan.pose[:2, 3]
 
 
-def crossings(
-    rig: Rig, earlier: Records, scan: Scan, cols: Ints, period: float, speed: float
-) -> tuple[Ints, Floats, Floats, Records]:
-    """The measurements that start a track, their positions with covariances, and the rays left waiting.
+def cross_rays(
+    rig: Rig, state: State, scan: Scan, novelty: Floats, period: float, speed: float
+) -> tuple[Ints, list[Estimates], Records]:
+    """The measurements that start a track, their estimates, and the rays. Ghosts are mended in place.
 
-    `period` is the sensor's, or 0 in its first scan, and `speed` is its own.
+    `period` is the sensor's, or 0 in its first scan, and `speed` is its own. `novelty`, the existence of
+    each measurement as a new track, is raised in place.
     """
-    found = [(cols[:0], np.empty((0, rig.dims)), np.empty((0, rig.dims, rig.dims)))]
+    tracks, taken, has_range = state.tracks, state.taken, [not model.gives_rays for model in rig.models]
     n_sensors = sum(model.gives_rays and model.starts_tracks for model in rig.models)
-    if n_sensors < 2 or not len(cols) + len(earlier) > 0 or len(cols) > MOST_RAYS:
-        return (*found[0], earlier)
-    is_own = earlier["sensor"] == scan.sensor
-    own = _followed(earlier[is_own], _rays(rig, scan, cols), period)
-    others = earlier[~is_own & (scan.time - earlier["time"] <= max(6 * period, LEAST_SECONDS))]
-    can_wait = period == 0 and n_sensors > 2  # for a third opinion
-    for sensor in np.unique(others["sensor"]) if len(cols) and not can_wait else ():
-        theirs = np.flatnonzero(others["sensor"] == sensor)
-        rows, partners = np.repeat(np.arange(len(own)), len(theirs)), np.tile(theirs, len(own))
-        pairs = np.column_stack([own[rows], others[partners]])
-        kept, positions, covariances, odds = _cross(pairs, scan.time, speed, rig.dims)
-        rows, partners = rows[kept], partners[kept]
-        odds *= own["odds"][rows] * others["odds"][partners]
-        odds *= _support(others[others["sensor"] != sensor], positions, covariances, scan.time)
-        starts = np.searchsorted(rows, np.arange(len(own) + 1))
-        is_sure = pair_probabilities(starts, partners, np.minimum(odds, 1e12), len(others)) > SURE
-        is_sure &= own["col"][rows] >= 0
-        found.append((own["col"][rows[is_sure]], positions[is_sure], covariances[is_sure]))
-        own, others = np.delete(own, rows[is_sure]), np.delete(others, partners[is_sure])
-    cols, positions, covariances = map(np.concatenate, zip(*found, strict=True))
-    return cols, positions, covariances, np.concatenate([others, own])
+    is_unplaced = ~(state.views[:, has_range, VISIBLE] > LIKELY).any(axis=1) & (len(taken) <= MOST_REMATCHED)
+    cols = np.flatnonzero(np.append(is_unplaced, True)[taken])
+    if n_sensors < 2 or len(cols) > MOST_RAYS or not len(cols) + len(state.rays):
+        return cols[:0], [], state.rays
+    rays = followed(rig, state.rays, scan, cols, period)
+    rays["holder"][: len(cols)] = np.append(tracks["serial"], FREE)[taken[cols]]
+
+    # A row of -1 stands for no track, and for no ray.
+    living = np.flatnonzero(tracks["life"]["event"] != REMOVED)
+    row_of = dict(zip(tracks["serial"][living].tolist(), living.tolist(), strict=True))
+    holders = np.array([row_of.get(serial, -1) for serial in rays["holder"].tolist()] + [-1])
+    is_unexplained = (rays["odds"] > LIKELY) & (_existence(state, holders[:-1]) < LIKELY)
+    if not is_unexplained.any() or (period == 0 and n_sensors > 2):  # a first scan waits for a third opinion
+        return cols[:0], [], rays
+    found = crossings(rig, rays, scan, speed)
+    rows, rivals = _winners(state, found, holders[found.members])
+    is_current = found.members[rows, scan.sensor] < len(cols)
+    rows, rivals = rows[is_current], rivals[is_current]
+    if not len(rows):
+        return cols[:0], [], rays
+
+    members, births = found.members[rows], cols[found.members[rows, scan.sensor]]
+    new = start_at(rig, scan, births, found.positions[rows], found.covariances[rows], state.motion_memory)
+    heirs = _take_over(state, new, rivals)
+    is_new = heirs < 0
+    taken[births[is_new]] = -1
+    novelty[births] = np.maximum(novelty[births], CROSSED * ((members >= 0).sum(axis=1) > 2))
+    serials = np.where(is_new, scan.first_serial + births, np.append(tracks["serial"], FREE)[heirs])
+    rays["holder"][members[members >= 0]] = serials[(members >= 0).nonzero()[0]]
+    return births[is_new], [Estimates(*(each[is_new] for each in new))], rays
 
 
-def _followed(old: Records, new: Records, period: float) -> Records:
-    """A sensor's rays after a scan. One that is missed stays a while, or its rivals would seem sure."""
-    new["odds"] = NEW_ODDS if period else FIRST_ODDS
-    if len(old) and len(new):
-        angles = np.linalg.norm(new["direction"][:, None] - old["direction"], axis=2)
-        reach = 4.0 / np.linalg.norm(new["normals"][:, 0], axis=1) + MOST_TURN * period
-        nearest, is_again = angles.argmin(axis=1), angles.min(axis=1) < reach
-        gains = np.clip(
-            0.5 / (reach * len(new)), 2.0, MOST_ODDS
-        )  # against rays that are spread over a radian
-        new["odds"][is_again] = np.minimum(gains * old["odds"][nearest], MOST_ODDS)[is_again]
-        old = np.delete(old, nearest[is_again])
-    old["odds"], old["col"] = MISS_ODDS * old["odds"], -1
-    return np.concatenate([new, old[old["odds"] > LEAST_ODDS]])
+def _existence(state: State, rows: Ints) -> Floats:
+    return np.asarray(np.append(state.tracks["life"]["existence"], 0.0)[rows])
 
 
-def _rays(rig: Rig, scan: Scan, cols: Ints) -> Records:
-    sensor, rotation, rays = rig.models[scan.sensor], scan.pose[:3, :3], np.zeros(len(cols), RAY)
-    if len(cols):
-        directions = sensor.locate(scan.measurements[cols], rotation)
-        left = np.cross((0.0, 0.0, 1.0), directions)
-        level = np.linalg.norm(left, axis=1, keepdims=True) + 1e-9
-        across = (left / level**2, np.cross(directions, left) / level)
-        for place, column in enumerate(sensor.angles):  # the bearing, and perhaps the elevation
-            rays["normals"][:, place] = (
-                across[place] @ rotation.T / scan.noises[cols, column, column, None] ** 0.5
-            )
-        rays["origin"], rays["direction"] = scan.pose[:3, 3], directions @ rotation.T
-        rays["time"], rays["sensor"], rays["col"] = scan.time, scan.sensor, cols
-        rays["group"] = scan.classes[len(scan.rows) + cols] if len(scan.classes) else NO_CLASS
-    return rays
+def _winners(state: State, found: Crossings, holders: Ints) -> tuple[Ints, Ints]:
+    """The sure crossings that have no track yet, and the tracks that lose a ray to each and keep no other."""
+    existence, n_rays = _existence(state, holders), (found.members >= 0).sum(axis=1)
+    n_held = (holders[:, :, None] == holders[:, None]).sum(axis=2)
+    odds = found.odds * LOYALTY ** ((n_held - 1) * existence).max(axis=1)
+    is_sure, is_likely = _probabilities(found.members, odds) > SURE, existence > LIKELY
+
+    dims = found.positions.shape[1]
+    offsets = np.vstack([state.estimates.means[:, :dims], np.zeros(dims)])[holders] - found.positions[:, None]
+    is_near = (offsets @ np.linalg.inv(found.covariances) * offsets).sum(axis=2) < NEAR
+    is_owner = is_likely & (is_near | (n_held == n_rays[:, None]))
+    # Two rays prove too little to take one from a track.
+    rows = np.flatnonzero(is_sure & ~is_owner.any(axis=1) & ((n_rays > 2) | ~is_likely.any(axis=1)))
+    return rows, np.where(np.isin(holders[rows], holders[is_owner & is_sure[:, None]]), -1, holders[rows])
 
 
-def _normals(rays: Records, ranges: Floats, time: float, dims: int) -> Floats:
-    """For a point at that range: its offset from the ray's origin, times these, is in standard deviations."""
-    normals = rays["normals"][..., :dims]
-    moved = np.minimum(USUAL_SPEED, MOST_TURN * ranges) * (time - rays["time"])
-    scale = np.hypot(ranges[..., None], moved[..., None] * np.linalg.norm(normals, axis=-1))
-    return np.asarray(normals / (scale[..., None] + 1e-12))
+def _probabilities(members: Ints, odds: Floats) -> Floats:
+    """Of each crossing, given that no two share a ray: belief propagation. A member of -1 is none."""
+    free = np.ones(members.shape)  # the chance that no other crossing takes the ray
+    for _ in range(ROUNDS):
+        claims = (odds * free.prod(axis=1))[:, None] / free * (members >= 0)
+        rivals = np.bincount(members.ravel() + 1, claims.ravel())[members + 1] - claims
+        free = np.sqrt(free / (1.0 + rivals))  # damped, or it would swing
+    odds = odds * free.prod(axis=1)
+    return np.asarray(odds / (1.0 + odds))
 
 
-def _cross(pairs: Records, time: float, speed: float, dims: int) -> tuple[Ints, Floats, Floats, Floats]:
-    """The pairs of rays that cross, with the position, its covariance and the odds of each."""
-    first = pairs["origin"][:, :1, :dims]
-    origins, directions = pairs["origin"][..., :dims] - first, pairs["direction"][..., :dims]
-    baselines = np.linalg.norm(origins[:, 1:], axis=2)
-    ranges = baselines.repeat(2, axis=1) + 1e-6
-    prior = np.diag((1e-16, 1e-16, UNMEASURED_HEIGHT_STD**-2)[:dims])
-    for _ in range(2):  # least squares, whose weights depend on the ranges
-        normals = _normals(pairs, np.abs(ranges) + 1e-6 * (1 + baselines), time, dims)
-        design, offsets = normals.reshape(-1, 4, dims), (normals @ origins[..., None]).reshape(-1, 4, 1)
-        information = design.mT @ design
-        ridge = 1e-12 * np.trace(information[:, :2, :2], axis1=1, axis2=2)[:, None, None] * np.eye(dims)
-        covariances = np.linalg.inv(information + prior + ridge)
-        positions = covariances @ (design.mT @ offsets)
-        ranges = ((positions.mT - origins) * directions).sum(axis=2)
-    misfits = ((design @ positions - offsets) ** 2).sum(axis=(1, 2))
-    errors = np.sqrt((directions @ covariances * directions).sum(axis=2))
-    groups = pairs["group"]
-    kept = np.flatnonzero(
-        (errors < MOST_RANGE_ERROR * ranges).all(axis=1)
-        & (misfits < GATE)
-        & (baselines[:, 0] > 2 * speed * (time - pairs["time"][:, 1]))  # not one place on one platform
-        & ((groups[:, 0] == groups[:, 1]) | (groups == NO_CLASS).any(axis=1))
-    )
-    return (
-        kept,
-        (positions.mT + first)[kept, 0],
-        covariances[kept],
-        CROSSING_ODDS * np.exp(-misfits[kept] / 2),
-    )
-
-
-def _support(rays: Records, positions: Floats, covariances: Floats, time: float) -> Floats:
-    """How much likelier each crossing is for the other sensors' rays that pass through it."""
-    odds, dims = np.ones(len(positions)), positions.shape[1]
-    for sensor in np.unique(rays["sensor"]):
-        theirs, best = rays[rays["sensor"] == sensor], np.zeros(len(positions))
-        offsets = positions - theirs["origin"][0, :dims]
-        for ray in theirs:
-            ranges = offsets @ ray["direction"][:dims]
-            normals = _normals(ray, np.abs(ranges), time, dims)
-            variances = 1 + (normals @ covariances * normals).sum(axis=2)
-            misfits = ((normals * offsets[:, None]).sum(axis=2) ** 2 / variances).sum(axis=1)
-            # The density of the ray's angle there, against rays that are spread over a radian.
-            sharpness = np.linalg.norm(normals[:, 0], axis=1) * ranges / np.sqrt(2 * np.pi * variances[:, 0])
-            best = np.maximum(best, sharpness * np.exp(-misfits / 2))
-        odds *= 1 + 10 * best / len(theirs)  # it misses an object about once in ten scans
-    return odds
+def _take_over(state: State, new: Estimates, rivals: Ints) -> Ints:
+    """Move to each crossing its nearest rival with an id, which is returned. Remove the others."""
+    heirs, (places, sensors) = np.full(len(rivals), -1), (rivals >= 0).nonzero()
+    losers, life = rivals[places, sensors], state.tracks["life"]
+    distances = np.linalg.norm(new.means[places, :2] - state.estimates.means[losers, :2], axis=1)
+    for _, place, row in sorted(zip(distances, places, losers, strict=True)):
+        if heirs[place] < 0 and row not in heirs and life["id"][row] != NO_ID:
+            heirs[place] = row
+            for ours, theirs in zip(state.estimates, new, strict=True):
+                ours[row] = theirs[place]
+            state.views[row, :, VISIBLE] = 1.0
+    removed = np.setdiff1d(losers, heirs)
+    life["event"][removed], state.taken[np.isin(state.taken, removed)] = REMOVED, -1
+    return heirs

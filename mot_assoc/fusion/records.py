@@ -39,7 +39,7 @@ TRACK = np.dtype(
 )
 # For a track and a sensor: its scans since anyone saw the track, and the probability that it can see it.
 GAP, VISIBLE = range(2)
-# A bearing in the world that no track has explained. Its normals point left and up, over the angle's noise.
+# A recent bearing in the world. Its normals point left and up, over the angle's noise.
 RAY = np.dtype(
     [
         ("origin", "f8", (3,)),
@@ -47,9 +47,12 @@ RAY = np.dtype(
         ("normals", "f8", (2, 3)),
         ("time", "f8"),
         ("odds", "f8"),  # that it is no false alarm
-        *record_fields("i8", "sensor col group"),
+        ("turn", "f8"),  # radians a second, or NaN
+        *record_fields("i8", "sensor group"),
+        ("holder", "i8"),  # the serial of the track that took it, or `FREE`
     ]
 )
+FREE = np.iinfo(np.int64).min  # no track's serial
 
 
 class Scan(NamedTuple):

@@ -9,8 +9,8 @@ from mot_assoc.assignment.solve import METHODS
 from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.fusion.association import AMBIGUOUS, ASSOCIATIONS, associate
 from mot_assoc.fusion.bookkeeping import Moment, close_books, open_books
-from mot_assoc.fusion.crossing import crossings, mark_glances, note_rays
-from mot_assoc.fusion.filtering import as_bodies, expect, start_at, start_tracks, weighted_update
+from mot_assoc.fusion.crossing import cross_rays, mark_glances, note_rays
+from mot_assoc.fusion.filtering import as_bodies, expect, start_tracks, weighted_update
 from mot_assoc.fusion.gating import Expectation, Pairs, chi_square_gate, gated_pairs
 from mot_assoc.fusion.habits import follow_sensor, usual_interval
 from mot_assoc.fusion.records import SHAPE, TRACK, Scan, State
@@ -57,10 +57,13 @@ def step(rig: Rig, state: State, scan: Scan, last_id: int) -> tuple[State, int]:
     weighted_update(rig, tracks, estimates, bodies, expected, pairs, shares, scan, velocity)
     births = ambiguous.nonzero()[0] if sensor.starts_tracks else branched[:0]
     rays = state.rays
-    if sensor.gives_rays:
-        free, period = births[taken[births] < 0], habits["period"][0]
-        births, points, noises, rays = crossings(rig, rays, scan, free, period, math.hypot(*velocity))
-        added += [start_at(rig, scan, births, points, noises, state.motion_memory)] if len(births) else []
+    if sensor.gives_rays and sensor.starts_tracks:
+        updated = state._replace(tracks=tracks, estimates=estimates, taken=taken, views=views)
+        period, speed = habits["period"][0], math.hypot(*velocity)
+        births, crossed, rays = cross_rays(rig, updated, scan, novelty, period, speed)
+        is_held = taken[ambiguous > 0] >= 0  # a track that has lost its ray to a crossing does not branch
+        branched = branched[is_held]
+        added = [Estimates(*(each[is_held] for each in part)) for part in added] + crossed
     elif len(births):
         births, new = start_tracks(rig, scan, births, velocity, state.motion_memory)
         added.append(new)

@@ -94,9 +94,15 @@ def test_one_direction_finder_starts_nothing():
     ],
 )
 def test_bearings_start_tracks_where_they_cross(stations, starts, with_elevation):
-    """Two objects that line up for one sensor can swap rays, so that not every run ends well."""
+    """In one run of three stations, two objects line up and swap rays. Their ghosts must be mended."""
     scores = [mota(*run_bearings(stations, starts, with_elevation, seed), 10) for seed in range(5)]
-    assert sorted(scores)[1] > 0.85
+    assert min(scores) > 0.85
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_three_direction_finders_follow_eight_objects(seed):
+    starts = np.random.default_rng(seed + 10).uniform((20, 90), (280, 340), (8, 2))
+    assert mota(*run_bearings([(0, 0), (300, 0), (100, 450)], starts, seed=seed), 10) > 0.8
 
 
 def test_crossings_that_may_be_ghosts_start_nothing():

@@ -176,3 +176,29 @@ def test_bad_requests_write_nothing(tmp_path):
         with pytest.raises(InputError, match=message):
             calibrate_rig(tmp_path / "rig.toml", tmp_path / out, reference)
     assert not (tmp_path / "fixed.toml").exists()
+
+
+@pytest.mark.parametrize("yaw", [0.0, 0.012])
+def test_only_a_turned_ground_camera_is_told_to_calibrate(tmp_path, yaw):
+    """The simulated people are flat, so that each camera puts their centres too far away."""
+    rng, times, rig = np.random.default_rng(0), np.repeat(np.arange(100) / 10, 4), ""
+    feet = np.tile([[18, -9], [30, -3], [22, 3], [27, 9]], (100, 1)) + np.outer(times, (0.3, 0.2))
+    for name, eye, stated in [("a", (0, 0, 5), 0), ("b", (-3, 6, 6), yaw)]:
+        ahead, left = (feet - eye[:2]).T
+        corners = np.array([-left - 0.3, 0 * left + eye[2] - 1.7, 0.3 - left, 0 * left + eye[2]]) / ahead
+        boxes = pd.DataFrame(
+            rng.normal(900 * corners.T + (960, 540) * 2, 2), columns=["x1", "y1", "x2", "y2"]
+        )
+        boxes.assign(time=times).to_csv(tmp_path / f"{name}.csv", index=False)
+        rig += f"""[sensors.{name}]
+            type = "camera"
+            log = "{name}.csv"
+            noise_std = [2, 2, 2, 2]
+            mounting = {[*eye, stated]}
+            ground_height = 0.0
+            image_size = [1920, 1080]
+            projection = [[960, -900, 0, 0], [540, 0, -900, 0], [1, 0, 0, 0]]
+            """
+    (tmp_path / "rig.toml").write_text(rig)
+    notes = fuse_logs(tmp_path / "rig.toml", tmp_path / "out.csv").notes
+    assert any("calibrate" in note for note in notes) == bool(yaw)

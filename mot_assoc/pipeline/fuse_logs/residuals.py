@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mot_assoc.fusion import FusionTracker, FusionTracks
+from mot_assoc.fusion.ground import GroundView
 from mot_assoc.pipeline.fuse_logs.recording import LoggedScan, Recording
 from mot_assoc.pipeline.registration.device import Device, devices_of, free_offsets, usual_reference
 from mot_assoc.pipeline.registration.findings import MOST_NOISE_ERROR
@@ -16,6 +17,7 @@ from mot_assoc.pipeline.registration.sightings import Collector, gaps
 SAMPLE_SCANS, SAMPLE_ROWS, ITERATIONS = 400, 3000, 4
 SIGNIFICANT = 5.0  # standard deviations
 HARMFUL_BIAS, HARMFUL_NOISE = 0.5, 2.0  # in units of the stated noise; as a factor on it
+GUESSED_BIAS = 1.0
 FEW_ROWS, LEAST_SHARED = 50, 0.7
 SHARED_SCANS = 5  # a track is shared at a time if the other sensor sees it within so many of its scans
 COLUMNS = ["sensor", "column", "mean", "spread", "stated", "joined", "detection_probability", "clutter_rate"]
@@ -96,11 +98,15 @@ def _biases(fitted: Fit) -> list[str]:
     step, notes = fit(devices, fitted.sightings, free, 1, fitted.log_drifts).offsets, []
     owners = np.repeat(list(free), [mask.sum() for mask in free.values()])
     for name, mask in free.items():
-        own, line = owners == name, fitted.problem.lines[name]
+        own, seen = owners == name, fitted.sightings[name]
+        line = devices[name].linearise(seen)
         values, covariance = step.values[own], step.covariance[np.ix_(own, own)]
-        change = devices[name].slopes(fitted.sightings[name], line.residuals, mask) @ values
+        change = devices[name].slopes(seen, line.residuals, mask) @ values
         bias = np.sqrt(np.nanmean(change**2 / line.variances, axis=0)).max()
-        if bias > HARMFUL_BIAS and values @ np.linalg.solve(covariance, values) > SIGNIFICANT**2 + own.sum():
+        # Where a box shows its object's centre is a guess, and its error stays the same from scan to scan.
+        is_guessed = any(isinstance(devices[each].model, GroundView) for each in (name, reference))
+        is_harmful = bias > (GUESSED_BIAS if is_guessed else HARMFUL_BIAS)
+        if is_harmful and values @ np.linalg.solve(covariance, values) > SIGNIFICANT**2 + own.sum():
             notes.append(f"{name}: its measurements are biased against those of {reference}")
     return notes
 
