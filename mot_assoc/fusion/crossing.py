@@ -99,7 +99,7 @@ def _winners(state: State, found: Crossings, holders: Ints) -> tuple[Ints, Ints]
     dims = found.positions.shape[1]
     offsets = np.vstack([state.estimates.means[:, :dims], np.zeros(dims)])[holders] - found.positions[:, None]
     is_near = (offsets @ np.linalg.inv(found.covariances) * offsets).sum(axis=2) < NEAR
-    is_owner = is_likely & (is_near | (n_held == n_rays[:, None]))
+    is_owner = (is_likely & is_near) | ((holders >= 0) & (n_held == n_rays[:, None]))
     # Two rays prove too little to take one from a track.
     rows = np.flatnonzero(is_sure & ~is_owner.any(axis=1) & ((n_rays > 2) | ~is_likely.any(axis=1)))
     return rows, np.where(np.isin(holders[rows], holders[is_owner & is_sure[:, None]]), -1, holders[rows])
