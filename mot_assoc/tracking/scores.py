@@ -103,6 +103,15 @@ def _rate_bands(scores: Record, model: Record) -> None:
         upper_count += scores.bands[place].count + PRIOR_WEIGHT
         upper_jitter += scores.bands[place].jitter + PRIOR_WEIGHT * USUAL_JITTER
     upper_jitter /= upper_count
+    # A band is judged against the best. Where even that seldom continues a track, the scene is hard: to blame
+    # the scores would start fewer tracks, which would continue fewer still. Equal scores have no peak either.
+    usual_steady = usual_peak = 0.0
+    for place in range(N_BANDS // 2, N_BANDS):
+        band = scores.bands[place]
+        if band.count > 0.0:
+            usual_steady = max(usual_steady, _mean(band.steady, band.count, USUAL_STEADY))
+            usual_peak = max(usual_peak, _mean(band.peak, band.count, USUAL_PEAK))
+    usual_steady, usual_peak = min(usual_steady or 1.0, USUAL_STEADY), min(usual_peak or 1.0, USUAL_PEAK)
     trust = 0.5 if are_probabilities(scores) else 1.0  # the face value says the other half
 
     typical = weight = 0.0  # the quality of the detections that the scene's noise was learned from
@@ -110,7 +119,7 @@ def _rate_bands(scores: Record, model: Record) -> None:
         band, rank = scores.bands[place], (place + 0.5) / N_BANDS
         seen = band.count
         quality = model.band_rank * (rank - 0.5) + model.band_steady * _odds_above(
-            _mean(band.steady, seen, USUAL_STEADY), USUAL_STEADY
+            _mean(band.steady, seen, usual_steady), usual_steady
         )
         quality -= model.band_crowding * _odds_above(
             _mean(band.crowding, seen, USUAL_CROWDING), USUAL_CROWDING
@@ -118,7 +127,7 @@ def _rate_bands(scores: Record, model: Record) -> None:
         quality -= model.band_jitter * math.log(
             (_mean(band.jitter, seen, upper_jitter) + 0.003) / (upper_jitter + 0.003)
         )
-        quality += model.band_peak * (_mean(band.peak, seen, 0.5 + 0.5 * rank) - USUAL_PEAK)
+        quality += model.band_peak * (_mean(band.peak, seen, 0.5 + 0.5 * rank) - usual_peak)
         band.quality = trust * quality
         band.noise = band.quality + (_face_value(scores, model, band.score / seen) if seen > 0.0 else 0.0)
         typical, weight = typical + rank * (seen + 0.1) * band.noise, weight + rank * (seen + 0.1)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mot_assoc import Settings
+from mot_assoc import Settings, track
 from mot_assoc.pipeline.run import track_files
 from mot_assoc.pipeline.tuning.search import Group
 from mot_assoc.tracking.replay import replay
@@ -72,3 +72,9 @@ def test_one_person_among_junk_gets_few_ids(yolox):
             alone = clip.with_few([person], weak_below=0.1)
             counts.append(len(np.unique(replay(alone.recording, alone.settings).rows[:, 1])))
     assert np.mean(counts) < 1.7  # some of them are hidden for seconds; ByteTrack gives 1.4
+
+
+def test_boxes_without_scores_are_tracked_in_a_hard_scene(real_data):
+    """The bounds of true masks, from a moving camera at 14 frames a second."""
+    tracks = track(real_data / "shapes/MOTS20-05-gt.txt", Settings(frame_rate=14))
+    assert (tracks["detection"] >= 0).sum() > 0.85 * 6570
