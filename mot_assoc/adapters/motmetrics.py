@@ -45,7 +45,7 @@ def to_motmetrics(scores: Scores, sequence: str | None = None) -> Any:
         raise InputError(f"name one of the sequences: {', '.join(scores.sequences)}")
     account = scores.account(sequence or next(iter(scores.sequences)))
     motmetrics, sides = require("motmetrics", "motmetrics"), (account.truth, account.results)
-    starts, cols, similarities = account.comparison.pairs_reaching(account.threshold)
+    starts, cols, similarities = account.comparison.pairs_reaching(account.measure.least_similarity)
     rows = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
     true_ids, result_ids = (
         side.labels[side.ids]

@@ -49,6 +49,9 @@ def eval_command(
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every field as CSV.")] = None,
     events: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every error as CSV.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page to explore.")] = None,
+    over: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Images or videos, for crops in the report.")
+    ] = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Score results against ground truth: HOTA, CLEAR and Identity, as TrackEval does.
@@ -58,6 +61,8 @@ def eval_command(
     by_motmetrics = choose("--backend", backend, {"native": False, "motmetrics": True})
     if by_motmetrics and (events or report):
         raise InputError("--events and --report explain the native backend's counts; leave out --backend")
+    if over and not report:
+        raise InputError("--over gives the report its crops; add --report FILE.html")
     with progress("Scoring") as on_progress:
         from mot_assoc.formats import score_tables
         from mot_assoc.pipeline.evaluation import PartlyScoredError, evaluate
@@ -89,7 +94,7 @@ def eval_command(
     for target, write in (
         (csv, score_tables.write_fields),
         (events, score_tables.write_events),
-        (report, _write_report),
+        (report, partial(_write_report, over=over)),
     ):
         if target:
             write(target, trackers)
@@ -123,7 +128,7 @@ def _print(trackers: dict[str, "Scores"], as_json: bool) -> None:
         print_scores(first)
 
 
-def _write_report(path: Path, trackers: dict[str, "Scores"]) -> None:
+def _write_report(path: Path, trackers: dict[str, "Scores"], over: Path | None) -> None:
     from mot_assoc.viz.report import write_report
 
-    write_report(path, trackers)
+    write_report(path, trackers, over)

@@ -17,6 +17,7 @@ from mot_assoc.formats.columns import with_headings
 from mot_assoc.formats.source import Source
 from mot_assoc.formats.table import Column, Table, open_table, parse_table
 from mot_assoc.metrics.comparison import Comparison, Side
+from mot_assoc.metrics.events import Clip
 from mot_assoc.metrics.masks import Masks
 from mot_assoc.metrics.measure import Measure
 from mot_assoc.metrics.protocols import Protocol
@@ -173,6 +174,8 @@ class Truth(typing.Protocol):
     def protocol(self) -> Protocol: ...
     @property
     def measure(self) -> Measure: ...
+    @property
+    def clip(self) -> Clip: ...
     def compare(self, table: Table) -> tuple[Comparison, int]:
         """What counts of both sides, and the number of frames."""
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,9 @@ from mot_assoc.arrays import Bools, Floats, Ints
 from mot_assoc.assignment.problem import Problem
 from mot_assoc.assignment.sparse import solve_sparse
 from mot_assoc.compiling.kernel import in_place_kernel
+
+if TYPE_CHECKING:
+    from mot_assoc.metrics.masks import Masks
 
 # A similarity this far under a threshold still reaches it, as in TrackEval.
 ROUNDING = float(np.finfo(np.float64).eps)
@@ -38,6 +41,7 @@ class Side:
     shape: str = "box"
     shapes: Floats | None = None  # likewise: flat keypoints or oriented boxes
     areas: Floats | None = None  # likewise: the scale of true keypoints
+    masks: "Masks | None" = None  # likewise
 
     def only(self, rows: Ints) -> "Side":
         return replace(self, frames=self.frames[rows], ids=self.ids[rows], entries=self.entries[rows])

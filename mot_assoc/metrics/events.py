@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from mot_assoc.arrays import Bools, Floats, Ints
 from mot_assoc.metrics.clear import Matches, match_frames
 from mot_assoc.metrics.comparison import Comparison, Side
+from mot_assoc.metrics.measure import Measure
 
 
 class Objects(NamedTuple):
@@ -22,12 +23,23 @@ class Objects(NamedTuple):
     boxes: Floats
 
 
+class Clip(NamedTuple):
+    """What the truth's files say of its video."""
+
+    frames: tuple[int, int] | None = None  # the first and the last
+    frame_rate: float | None = None
+    image_size: tuple[int, int] | None = None
+    first_picture: int = 1  # the frame of the first image
+    counts_milliseconds: bool = False  # in place of frames
+
+
 @dataclass(frozen=True)
 class Account:
-    """One sequence, entry by entry. `threshold` is the least similarity of a match."""
+    """One sequence, entry by entry."""
 
     comparison: Comparison
-    threshold: float
+    measure: Measure
+    clip: Clip
 
     @cached_property
     def truth(self) -> Objects:
@@ -39,7 +51,7 @@ class Account:
 
     @cached_property
     def matches(self) -> Matches:
-        return match_frames(self.comparison, self.threshold)
+        return match_frames(self.comparison, self.measure.least_similarity)
 
     @property
     def result_matched(self) -> Bools:

@@ -52,7 +52,9 @@ def compare_masks(truth: Side, true: Masks, results: Side, found: Masks) -> Comp
     rows, cols, shared = _overlaps(truth, true, results, found)
     ious = shared / (true.areas[rows] + found.areas[cols] - shared)
     pairs = Pairs(np.searchsorted(rows, np.arange(len(truth) + 1)), cols, ious)
-    return Comparison(replace(truth, boxes=true.boxes), replace(results, boxes=found.boxes), pairs)
+    return Comparison(
+        replace(truth, boxes=true.boxes, masks=true), replace(results, boxes=found.boxes, masks=found), pairs
+    )
 
 
 def are_excused(comparison: Comparison, found: Masks, region_frames: Ints, regions: Masks) -> Bools:

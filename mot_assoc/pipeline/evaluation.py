@@ -138,7 +138,7 @@ def score(truth: Truth, results: Any, name: str = UNNAMED, events: bool = False)
     """Score one file, or one array, whose rows are of the same kind as the truth's."""
     measure = truth.measure
     comparison, n_frames = truth.compare(_result_rows(results, name, measure.shape))
-    account = Account(comparison, measure.least_similarity) if events else None
+    account = Account(comparison, measure, truth.clip) if events else None
     return SequenceScore(tally_all(comparison, n_frames, measure), truth.protocol, measure, account)
 
 

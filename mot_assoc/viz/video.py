@@ -24,10 +24,10 @@ from mot_assoc.pipeline.workers import Progress
 from mot_assoc.viz import backgrounds
 from mot_assoc.viz.backgrounds import Background
 from mot_assoc.viz.drawing import Figure, Painter, contours
+from mot_assoc.viz.outlines import rectangles
 
 MAX_FRAMES = 1_000_000
 TRAIL_SECONDS = 2.0
-_SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 
 
 class Drawing(NamedTuple):
@@ -161,7 +161,7 @@ def _drawing(
         raise InputError(f"{table.name} holds image boxes, which cannot be seen from above")
     if birds_eye and solids is not None:  # forward is up
         forward, left, _, length, width, _, yaw = solids.T
-        outlines = _rectangles(
+        outlines = rectangles(
             np.column_stack([-left, forward]), np.column_stack([length, width]), yaw + np.pi / 2
         )
         return Drawing(tracks.frames, tracks.ids, tracks.labels, outlines, True, rate)
@@ -170,7 +170,7 @@ def _drawing(
     if (shapes := tracks.shapes) is None or len(shapes) == 0:
         return drawing._replace(is_centred=False, masks=masks)
     if tracks.shape == "oriented":
-        return drawing._replace(outlines=_rectangles(shapes[:, :2], shapes[:, 2:4], shapes[:, 4]))
+        return drawing._replace(outlines=rectangles(shapes[:, :2], shapes[:, 2:4], shapes[:, 4]))
     dots = shapes.reshape(len(shapes), -1, 3) if tracks.shape == "keypoints" else shapes[:, None]
     return drawing._replace(dots=dots[..., :2])
 
@@ -191,10 +191,5 @@ def _fused(table: Table, header: list[str]) -> Drawing:
     moments, frames = np.unique(times, return_inverse=True)
     rate = (len(moments) - 1) / np.ptp(moments) if len(moments) > 1 else 1.0
     order = np.argsort(frames, kind="stable")
-    outlines = _rectangles(np.column_stack([x, y]), boxes[:, :2], boxes[:, 2])
+    outlines = rectangles(np.column_stack([x, y]), boxes[:, :2], boxes[:, 2])
     return Drawing(frames[order], ids[order], labels, outlines[order], True, float(np.clip(rate, 5, 60)))
-
-
-def _rectangles(centres: Floats, sizes: Floats, yaws: Floats) -> Floats:
-    corners = (_SQUARE * sizes[:, None]) @ (1, 1j) * np.exp(1j * yaws)[:, None]
-    return np.asarray(centres[:, None] + np.stack([corners.real, corners.imag], axis=2))

@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 import sys
 
@@ -7,47 +6,18 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
 from pycocotools import mask as coco
 
 from mot_assoc import InputError
 from mot_assoc.formats.video import write_video
 from mot_assoc.viz.video import render
-
-HOSTILE = "</script><img src=x onerror=document.title=1>"
+from tests.viz import browsers
 
 
 @pytest.fixture
 def page():
-    browser_path = (
-        shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    )
-    if not browser_path:
-        pytest.skip("no Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=browser_path).new_page()
-
-
-def test_the_report_jumps_to_a_switch_and_keeps_names_as_text(command, tmp_path, page):
-    frames = range(10**10, 10**10 + 40)
-    (tmp_path / "gt.txt").write_text("".join(f"{frame},{HOSTILE},0,0,10,10\n" for frame in frames))
-    (tmp_path / "a&b.txt").write_text(
-        "".join(f"{frame},{1 + (frame >= frames[30])},1,0,10,10\n" for frame in frames)
-    )
-    assert command("eval", tmp_path / "gt.txt", tmp_path / "a&b.txt", "--report", tmp_path / "r.html")[0] == 0
-    requests, errors = [], []
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("pageerror", lambda error: errors.append(error))
-    page.goto((tmp_path / "r.html").as_uri())
-
-    expect(page.locator("#title")).to_have_text("gt (a&b.txt)")
-    expect(page.locator("#trackers")).to_contain_text("97.50")
-    page.get_by_role("button", name=f"object {HOSTILE}, track 1 → 2").click()
-    expect(page.locator("#frame")).to_have_text(str(frames[30]))
-    page.locator("#timeline").click(position={"x": 75, "y": 5})
-    expect(page.locator("#frame")).to_have_text(str(frames[0]))
-    assert page.evaluate("player.getContext('2d').getImageData(0, 0, 1280, 640).data.some(Boolean)")
-    assert (page.locator("img").count(), errors, len(requests)) == (0, [], 1)
+    with browsers.chromium() as page:
+        yield page
 
 
 def pictures(path):

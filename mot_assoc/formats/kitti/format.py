@@ -12,6 +12,7 @@ from mot_assoc.formats.kitti.rules import KITTI_CLASSES, KittiProtocol, counted_
 from mot_assoc.formats.table import Table
 from mot_assoc.metrics.boxes import compare_boxes
 from mot_assoc.metrics.comparison import Comparison
+from mot_assoc.metrics.events import Clip
 from mot_assoc.metrics.measure import Measure
 
 
@@ -26,6 +27,10 @@ class KittiTruth:
     @property
     def tracks(self) -> Tracks:
         return self.labels.tracks
+
+    @property
+    def clip(self) -> Clip:
+        return Clip((0, max(self.length - 1, 0)), kitti.FRAME_RATE, first_picture=0)
 
     def compare(self, table: Table) -> tuple[Comparison, int]:
         """What counts of both sides, and the number of frames. The image decides what counts, even in 3D."""

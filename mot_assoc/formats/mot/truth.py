@@ -27,6 +27,7 @@ from mot_assoc.formats.table import class_name as class_name_of
 from mot_assoc.formats.timed.rows import goes_by_time, is_in_the_world, timed_rows
 from mot_assoc.formats.timed.truth import TimedTruth
 from mot_assoc.metrics.comparison import Comparison
+from mot_assoc.metrics.events import Clip
 from mot_assoc.metrics.measure import Measure
 from mot_assoc.metrics.protocols import BY_CLASS, WORLD, Protocol, apply_rules
 from mot_assoc.metrics.shapes import sigmas_named
@@ -58,6 +59,20 @@ class PlainTruth:
     protocol: Protocol
     measure: Measure
     class_name: str | None = None  # if set, only results of this class count
+
+    @property
+    def clip(self) -> Clip:
+        frames, sequence = self.tracks.frames, self.sequence
+        first = int(frames.min(initial=1))
+        ends = (int(frames[0]), int(frames[-1])) if len(frames) else None
+        size = None if self.rows.is_normalised else sequence.image_size
+        return Clip(
+            (first, first + sequence.length - 1) if sequence.length else ends,
+            sequence.frame_rate,
+            size,
+            first,
+            self.rows.counts_by == "time",
+        )
 
     def compare(self, table: Table) -> tuple[Comparison, int]:
         """What counts of both sides, and the number of frames."""

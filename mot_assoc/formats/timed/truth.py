@@ -14,6 +14,7 @@ from mot_assoc.formats.times import as_dates
 from mot_assoc.metrics.accuracy import whitening_of
 from mot_assoc.metrics.alignment import SLACK_SECONDS, align
 from mot_assoc.metrics.comparison import Comparison, Side
+from mot_assoc.metrics.events import Clip
 from mot_assoc.metrics.measure import Measure
 from mot_assoc.metrics.protocols import BY_TIME, Protocol, apply_rules
 
@@ -31,6 +32,10 @@ class TimedTruth:
         rows = self.rows
         (ids, labels), frames = rows.identities, np.searchsorted(rows.scans, rows.times)
         return Tracks(frames, _positions(rows, rows)[0], ids, labels, rows.order)
+
+    @property
+    def clip(self) -> Clip:
+        return Clip()
 
     def compare(self, table: Table) -> tuple[Comparison, int]:
         """What counts of both sides, and the number of scans."""
