@@ -8,7 +8,7 @@ import { shown, tickIn } from "shown";
 import { state } from "state";
 import { projection } from "view";
 
-const TRAIL_SECONDS = 2, TRAIL_POINTS = 20, MOST_LABELS = 80, DIMMED = 0.3, DASHES = [6, 4];
+const TRAIL_SECONDS = 2, TRAIL_POINTS = 20, MOST_LABELS = 80, DIMMED = 0.4, DASHES = [6, 4];
 
 function drawGround(pen, to, width, height) {
   const [left, top, right, bottom] = shown.scene.home;
