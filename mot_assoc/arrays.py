@@ -71,11 +71,13 @@ def as_labels(values: Any, name: str, count: int) -> Ints:
     array = _flattened(as_array(values, name), name, count)
     if array.dtype.kind != "f":
         return array.astype(np.int64)
-    array = np.where(np.isfinite(array), array, np.float64(-1))
-    whole = (np.rint(array) == array) & (np.abs(array) < 2.0**63)
-    if not whole.all():
-        raise InputError(f"{name} must be whole numbers; row {whole.argmin()} is {array[whole.argmin()]}")
-    return array.astype(np.int64)
+    with np.errstate(invalid="ignore"):
+        labels = array.astype(np.int64)
+    for row in (labels != array).nonzero()[0].tolist():
+        if np.isfinite(array[row]):
+            raise InputError(f"{name} must be whole numbers; row {row} is {array[row]}")
+        labels[row] = -1
+    return labels
 
 
 def _flattened(array: NDArray[Any], name: str, count: int) -> NDArray[Any]:

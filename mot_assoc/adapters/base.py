@@ -4,14 +4,12 @@ import copy
 import warnings
 from typing import Any, ClassVar
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from mot_assoc.adapters.opencv import CameraMotionEstimator
 from mot_assoc.arrays import Ints
 from mot_assoc.errors import InputError, MissingExtraError
 from mot_assoc.lifecycle.report import Report
-from mot_assoc.lifecycle.votes import NO_CLASS
 from mot_assoc.tracking.result import Tracks
 from mot_assoc.tracking.shapes import SHAPES
 from mot_assoc.tracking.tracker import Tracker
@@ -74,15 +72,8 @@ class Adapter:
         return tracks
 
 
-def tracked_rows(tracks: Report) -> tuple[Ints, Ints]:
-    """The input rows that have an id, in input order, and those ids."""
+def tracked_rows(tracks: Report) -> tuple[Ints, Ints, Ints]:
+    """The input rows that have an id, in input order, with the ids and the classes of their tracks."""
     ids = tracks.detection_ids
-    rows = np.flatnonzero(ids > 0)
-    return rows, ids[rows]
-
-
-def track_labels(tracks: Report, ids: Ints) -> list[int]:
-    """The class of each of these tracks, whether it is reported or not."""
-    living = tracks.all_tracks
-    label_of = dict(zip(living.ids.tolist(), living.classes.tolist(), strict=True))
-    return [label_of.get(track_id, NO_CLASS) for track_id in ids.tolist()]
+    rows = (ids > 0).nonzero()[0]
+    return rows, ids[rows], tracks.detection_classes[rows]

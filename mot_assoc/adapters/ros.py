@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mot_assoc.adapters.base import Adapter, track_labels, tracked_rows
+from mot_assoc.adapters.base import Adapter, tracked_rows
 from mot_assoc.errors import InputError, choose
 from mot_assoc.fusion import BoxSensor, FusionTracker, FusionTracks, PointSensor, Sensor
 from mot_assoc.lifecycle.report import Report
@@ -72,9 +72,9 @@ def _names_in_use(known: dict[int, str], message: Any, tracks: Report) -> dict[i
 
 
 def _with_ids(message: Any, tracks: Report, names: dict[int, str]) -> Any:
-    rows, ids = tracked_rows(tracks)
+    rows, ids, labels = tracked_rows(tracks)
     tracked = [copy.copy(message.detections[row]) for row in rows]
-    for detection, track_id, label in zip(tracked, ids, track_labels(tracks, ids), strict=True):
+    for detection, track_id, label in zip(tracked, ids, labels.tolist(), strict=True):
         detection.id = str(track_id)
         if detection.results and label in names:
             detection.results = _led_by(names[label], detection.results)

@@ -40,8 +40,8 @@ class BoxmotTracker(Adapter):
         image = _either("img or frame", img, frame)
         options["timestamp"] = _either("timestamp or timestamp_s", options.get("timestamp"), timestamp_s)
         tracks = self._track(rows[:, :4], rows[:, 4], rows[:, 5], image, embeddings=embs, **options)
-        columns = [tracks.boxes, tracks.ids, tracks.scores, tracks.classes, tracks.detection_index]
-        return np.column_stack(columns)[~tracks.predicted]
+        taken = tracks.detection_index
+        return np.column_stack([tracks.boxes, tracks.ids, tracks.scores, tracks.classes, taken])[taken >= 0]
 
 
 def _either(names: str, first: Any, second: Any) -> Any:

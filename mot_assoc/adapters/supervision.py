@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mot_assoc.adapters.base import Adapter, track_labels, tracked_rows
+from mot_assoc.adapters.base import Adapter, tracked_rows
 from mot_assoc.arrays import as_floats
 from mot_assoc.errors import InputError
 from mot_assoc.formats.shapes import rectangles_through
@@ -27,22 +27,27 @@ class SupervisionTracker(Adapter):
         has_boxes = hasattr(detections, "xyxy")
         shapes, scores = self._of_boxes(detections) if has_boxes else self._of_keypoints(detections)
         tracks = self._track(shapes, scores, classes, frame, timestamp=timestamp, **options)
-        rows, ids = tracked_rows(tracks)
-        tracked = copy.copy(detections[rows])
+        rows, ids, labels = tracked_rows(tracks)
+        tracked = detections[rows]
+        tracked = copy.copy(tracked) if tracked is detections else tracked
         if has_boxes:
             tracked.tracker_id = ids
         else:
             tracked.data = tracked.data | {"tracker_id": ids}
         if classes is None:
             return tracked
-        labels = track_labels(tracks, ids)
+        raw = classes[rows]
         if names is not None:
-            self._names.update(zip(classes.tolist(), names, strict=True))
+            self._names.update(
+                zip(classes.tolist(), names.tolist() if isinstance(names, np.ndarray) else names, strict=True)
+            )
+        if names is not None and (labels != raw).any():
             # A loaded tracker may know a class that has had no name here yet.
-            own = classes[rows].tolist()
-            labels = [label if label in self._names else raw for label, raw in zip(labels, own, strict=True)]
-            tracked.data = tracked.data | {"class_name": _like(names, [self._names[each] for each in labels])}
-        tracked.class_id = np.array(labels, classes.dtype)
+            labels = np.where([label in self._names for label in labels.tolist()], labels, raw)
+            tracked.data = tracked.data | {
+                "class_name": _like(names, [self._names[each] for each in labels.tolist()])
+            }
+        tracked.class_id = labels.astype(classes.dtype)
         return tracked
 
     update_with_detections = update  # the name in supervision's own tracker

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mot_assoc.adapters.base import Adapter, track_labels, tracked_rows
+from mot_assoc.adapters.base import Adapter, tracked_rows
 from mot_assoc.errors import InputError, require
 
 
@@ -19,10 +19,10 @@ class UltralyticsTracker(Adapter):
         shapes = boxes = found.xywhr if part == "obb" else found.xyxy
         if self.tracker.settings.shape == "keypoints" and len(boxes):
             shapes = result.keypoints.cpu().numpy().data
-        tracks = self._track(shapes, found.conf, found.cls, frame, **options)
-        rows, ids = tracked_rows(tracks)
+        scores = found.conf
+        rows, ids, labels = tracked_rows(self._track(shapes, scores, found.cls, frame, **options))
         # In float64, because the model's own precision would round large ids.
-        table = np.column_stack([boxes[rows], ids, found.conf[rows], track_labels(tracks, ids)])
+        table = np.column_stack([boxes.take(rows, axis=0), ids, scores[rows], labels])
         tracked = result[rows]
         setattr(tracked, part, type(found)(torch.as_tensor(table), found.orig_shape))
         return tracked

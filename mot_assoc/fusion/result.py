@@ -70,7 +70,5 @@ class FusionTracks(Report):
         masks = (self._field("sensors") | self._field("glances")).tolist()
         return [tuple(name for bit, name in names if mask >> bit & 1) for mask in masks]
 
-    @property
-    def detection_index(self) -> Ints:
-        """The row of this scan that each track took, or -1."""
-        return np.asarray(np.append(self._inputs, -1)[self._field("detection")])
+    def _input_rows(self, detections: Ints) -> Ints:
+        return np.asarray(np.append(self._inputs, -1)[detections])

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from mot_assoc.arrays import Bools, Floats, Ints, Records
 from mot_assoc.lifecycle.life import BORN, LOST, NO_ID, RECOVERED, REMOVED
+from mot_assoc.lifecycle.votes import NO_CLASS
 
 # Why a detection has no id.
 TRACKED, UNCONFIRMED, NOT_FINITE, NO_AREA, LOW_SCORE, TOO_LATE = range(6)
@@ -49,7 +50,7 @@ class Report:
     @property
     def detection_index(self) -> Ints:
         """The input row that each track took, or -1 while it is predicted."""
-        return self._field("detection")
+        return self._input_rows(self._field("detection"))
 
     @property
     def predicted(self) -> Bools:
@@ -87,6 +88,13 @@ class Report:
         return np.maximum(self._claims, NO_ID)
 
     @property
+    def detection_classes(self) -> Ints:
+        """For each input row: the class of its track, or -1."""
+        classes = np.full(self._n_inputs + 1, NO_CLASS)  # the last is for tracks without a row
+        classes[self._input_rows(self._records["detection"])] = self._records["vote"]["label"]
+        return classes[:-1]
+
+    @property
     def detection_reasons(self) -> NDArray[np.str_]:
         """For each input row: why it has no id, or "" if it has one."""
         return REASONS[np.maximum(-self._claims, TRACKED)]
@@ -115,6 +123,9 @@ class Report:
     def _claims(self) -> Ints:
         return self._indices[2 * self._count :][: self._n_inputs]
 
+    def _input_rows(self, detections: Ints) -> Ints:
+        return detections
+
     def _showing(self, chosen: Bools) -> Self:
         view, rows = copy.copy(self), np.flatnonzero(chosen)
         view._indices = np.concatenate([self._records["life"]["id"][rows], rows, self._claims])
@@ -122,7 +133,7 @@ class Report:
         return view
 
     def _field(self, name: str) -> Records:
-        return np.asarray(self._records[name][self._rows])
+        return self._records[name].take(self._rows)
 
     def _life(self, name: str) -> Records:
         return np.asarray(self._records["life"][name][self._rows])

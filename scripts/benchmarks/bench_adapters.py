@@ -28,7 +28,9 @@ def supervision() -> Contest:
 
     def convert(rows: Floats) -> Any:
         names = {"class_name": np.full(len(rows), "person")}
-        return Detections(rows[:, :4].astype("f4"), None, rows[:, 4].astype("f4"), rows[:, 5].astype(int), data=names)
+        return Detections(
+            rows[:, :4].astype("f4"), None, rows[:, 4].astype("f4"), rows[:, 5].astype(int), data=names
+        )
 
     return convert, adapters.SupervisionTracker, ByteTrackTracker
 
@@ -87,9 +89,11 @@ def main(data: Path) -> None:
     for library in (supervision, pyxtrackers, boxmot, ultralytics):
         if find_spec(library.__name__):
             convert, ours, theirs = library()
-            inputs = [[convert(np.column_stack([*frame, 0 * frame[1]])) for frame in video] for video in videos]
+            inputs = [
+                [convert(np.column_stack([*frame, 0 * frame[1]])) for frame in video] for video in videos
+            ]
             own, rival = per_frame(ours, inputs, 5), per_frame(theirs, inputs, 1)
-            print(f"{ours.__name__}: {own:.1f} µs a frame; {library.__name__} {rival:.1f} µs; {rival / own:.1f}x")
+            print(f"{ours.__name__}: {own:.1f} µs; {library.__name__} {rival:.1f} µs; {rival / own:.1f}x")
 
 
 if __name__ == "__main__":
