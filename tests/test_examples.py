@@ -1,6 +1,6 @@
 import numpy as np
 
-from scripts.examples import drone_tasks, neural_sorting
+from scripts.examples import drone_tasks, line_counting, neural_sorting, own_parts
 
 
 def test_the_drones_worked_example(capsys):
@@ -25,3 +25,13 @@ def test_the_network_learns_to_sort_pairs(capsys):
     neural_sorting.main(["--lengths", "2", "--iterations", "100"])
     length, r2, accuracy, *_ = map(float, capsys.readouterr().out.splitlines()[-1].strip("|").split("|"))
     assert (length, r2 > 0.95, accuracy > 95) == (2, True, True)
+
+
+def test_objects_are_counted_across_a_line(capsys):
+    line_counting.main()
+    assert capsys.readouterr().out == "1 up, 2 down\n"
+
+
+def test_parts_can_be_added_from_outside(capsys):
+    own_parts.main()
+    assert capsys.readouterr().out == "HOTA 1.0\nPosition -3.0 -4.0\n"

@@ -16,7 +16,11 @@ from mot_assoc.tracking.tracker import Tracker
 
 
 class Adapter:
-    """A `Tracker` that speaks another library's types. Keywords are the fields of `Settings`."""
+    """A `Tracker` that speaks another library's types. Keywords are the fields of `Settings`.
+
+    `update` passes on keywords such as `timestamp`, and never changes its input. Use `tracker` to warm up,
+    predict or save, and assign a loaded one to it.
+    """
 
     shapes: ClassVar[tuple[str, ...]] = ("box",)  # those that the library's types can hold
 

@@ -1,4 +1,14 @@
-"""py-motmetrics: our solver inside it, our data in its accumulator, and its figures under our names."""
+"""py-motmetrics: our solver inside it, our data in its accumulator, and its figures under our names.
+
+Its rules differ from TrackEval's, and so from our default:
+
+- It keeps an object's latest match, however old, and not only that of the previous frame.
+- Of the other pairs it takes the most, and then the least distance, not the greatest total overlap.
+- A frame without any result counts towards a fragmentation.
+- Mostly tracked means 80% or more, not over 80%.
+- MOTP is a distance, which the backend converts to overlap.
+- It has no rules for distractors, so the backend applies ours first.
+"""
 
 from typing import Any
 

@@ -17,7 +17,10 @@ LEAST_INLIERS, LEAST_INLIER_SHARE = 8, 0.2  # fewer agree by chance, as across a
 
 
 class CameraMotionEstimator:
-    """Gives the `camera_motion` of `Tracker.update`: a shift, a rotation and a zoom."""
+    """Gives the `camera_motion` of `Tracker.update`: a shift, a rotation and a zoom. It needs OpenCV.
+
+    Show it just the images that you update on, and reset it if their size changes.
+    """
 
     def __init__(self) -> None:
         _opencv()

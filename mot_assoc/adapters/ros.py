@@ -16,7 +16,11 @@ from mot_assoc.lifecycle.votes import NO_CLASS
 
 
 class RosTracker(Adapter):
-    """`class_groups` holds class ids as the messages spell them, such as [["car", "truck"]]."""
+    """An `Adapter` for `Detection2DArray`. Class ids, in `class_groups` too, may be any strings.
+
+    The best hypothesis gives the score and the class; without one, the score is 1. In the output it names
+    the track's class, and swaps names with any other that did. A box's `theta` is not read.
+    """
 
     def __init__(self, *, class_groups: Iterable[Iterable[str | int]] = (), **settings: Any) -> None:
         super().__init__(class_groups=_groups(class_groups), **settings)

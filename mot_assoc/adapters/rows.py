@@ -11,6 +11,8 @@ from mot_assoc.errors import InputError
 
 
 class SortTracker(Adapter):
+    """An `Adapter` for SORT's arrays. Its boxes are filtered, and predicted through gaps."""
+
     def update(self, dets: ArrayLike = (), **options: Any) -> Floats:
         """Rows of `x1, y1, x2, y2, score` to rows of `x1, y1, x2, y2, id`."""
         rows = as_rows(dets, "dets", 5)
@@ -19,6 +21,8 @@ class SortTracker(Adapter):
 
 
 class BoxmotTracker(Adapter):
+    """An `Adapter` for boxmot's arrays. Its boxes are filtered."""
+
     def update(
         self,
         dets: ArrayLike | None = None,

@@ -12,7 +12,10 @@ from mot_assoc.errors import InputError
 
 
 def linear_sum_assignment(cost_matrix: ArrayLike, maximize: bool = False) -> tuple[Ints, Ints]:
-    """`scipy.optimize.linear_sum_assignment`: the rows, ascending, and their columns."""
+    """`scipy.optimize.linear_sum_assignment`: the rows, ascending, and their columns.
+
+    As there, an infeasible matrix raises, and a constant one gives the diagonal.
+    """
     if isinstance(cost_matrix, np.ndarray):
         matrix = np.asarray(cost_matrix).astype(np.float64, casting="safe", copy=False)
     else:
@@ -39,7 +42,11 @@ def _equal_sums(first: Floats, second: Floats) -> bool:
 def lapjv(
     cost: ArrayLike, extend_cost: bool = False, cost_limit: float = np.inf, return_cost: bool = True
 ) -> tuple[Any, ...]:
-    """`lap.lapjv`: the total if `return_cost`, each row's column, and each column's row; -1 for none."""
+    """`lap.lapjv`: the total if `return_cost`, each row's column, and each column's row; -1 for none.
+
+    `cost_limit=g` is `assign`'s `miss_cost=g/2`. NaN forbids a pair, and an infeasible matrix totals `inf`.
+    Unlike lap, it takes lists, refuses `-inf`, and with a limit never matches a NaN.
+    """
     matrix = np.asarray(cost, np.float64)
     if matrix.ndim != 2:
         raise InputError("2-dimensional array expected")

@@ -12,6 +12,11 @@ from mot_assoc.formats.shapes import rectangles_through
 
 
 class SupervisionTracker(Adapter):
+    """An `Adapter` for `Detections` and `KeyPoints`, whose masks and `data` stay aligned.
+
+    The shape "oriented" reads `data["xyxyxyxy"]`. "point" reads one keypoint each, or the boxes' centres.
+    """
+
     shapes = ("box", "point", "keypoints", "oriented")
 
     def __init__(self, **settings: Any) -> None:

@@ -9,6 +9,11 @@ from mot_assoc.errors import InputError, require
 
 
 class UltralyticsTracker(Adapter):
+    """An `Adapter` for `Results`. Boxes come back as float64 on the CPU; masks and keypoints stay aligned.
+
+    Poses go by their boxes unless `shape="keypoints"`. Oriented boxes need `shape="oriented"`.
+    """
+
     shapes = ("box", "keypoints", "oriented")
 
     def update(self, result: Any, frame: Any = None, **options: Any) -> Any:

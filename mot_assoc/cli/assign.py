@@ -31,7 +31,15 @@ def assign_command(
         str, typer.Option(metavar="SIDES", help="What has labels: auto, none, rows, columns or both.")
     ] = "auto",
 ) -> None:
-    """Match the rows of a cost matrix to its columns."""
+    """Match the rows of a cost matrix to its columns.
+
+    Labels are found where the first row or column has text, or follows an empty corner, as pandas writes it
+    (use na_rep="inf"). A side without labels counts from 0. Where numbers could be labels or costs, as in
+    0, 1, 2, ..., the command asks for --labels.
+
+    Forms that could be misread are errors: an empty cell or NaN; 1.200;950, whose point could mark thousands
+    (write 1200 or 1.2000); and a title right above labelled rows (start it with #).
+    """
     from mot_assoc.assignment.api import assign
     from mot_assoc.assignment.steps import munkres_steps
     from mot_assoc.formats.matrix import read_matrix

@@ -57,6 +57,13 @@ def eval_command(
     """Score results against ground truth: HOTA, CLEAR and Identity, as TrackEval does.
 
     With --metric euclidean, rows may go by time, and the scores include GOSPA, RMSE and NEES.
+
+    --json prints "protocol", "combined", "sequences" and perhaps "classes"; for several trackers, one such
+    object under each name. --csv has a row for each tracker, class and sequence. Without a seqLength, a
+    sequence ends at the last frame of either side. As in TrackEval, one with an empty side has CLR_Frames 0,
+    and one without truth has MOTA 0.
+
+    --backend motmetrics has no HOTA, and does not go with several classes, --events or --report.
     """
     by_motmetrics = choose("--backend", backend, {"native": False, "motmetrics": True})
     if by_motmetrics and (events or report):

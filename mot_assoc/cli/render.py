@@ -24,7 +24,12 @@ def render_command(
         typer.Option(metavar="NAME", help="point, keypoints or oriented, if the file does not say."),
     ] = None,
 ) -> None:
-    """Draw boxes, shapes or masks, with ids and trails as a video."""
+    """Draw boxes, shapes or masks, with ids and two seconds of trail, as a video.
+
+    The video ends at the last frame of the results, at most a million. The output of `fuse log` is seen from
+    above, with one frame for each time. Seventeen keypoints get COCO's skeleton. Where no input has a frame
+    rate, it is 30, or 10 for KITTI.
+    """
     with progress("Drawing") as report:
         from mot_assoc.viz.video import render
 

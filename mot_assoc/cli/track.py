@@ -66,7 +66,21 @@ def track_command(
     ] = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Track detections or a video, and print the scores where there is ground truth."""
+    """Track detections or a video, and print the scores where there is ground truth.
+
+    --frame-rate and --image-size replace those of seqinfo.ini or the video, which replace those of --config.
+
+    An --embeddings file is N x D, in the order of the detections. Or, as DeepSORT writes it, each vector
+    follows the 7 or 10 columns of its detection, in any order of rows; frame, box and score must then agree
+    to two decimals. A folder holds <sequence>.npy.
+
+    A --camera-motion file has a row "frame - 1, a11, a12, tx, a21, a22, ty" for every frame, as BoT-SORT
+    writes it, which maps the previous frame's pixels to this one's. A folder or zip holds <sequence>.txt; a
+    name may start with GMC- and leave out the detector, so GMC-MOT17-05.txt serves MOT17-05-FRCNN.
+
+    A --detector keeps boxes that score over 0.1, and of those that overlap by more than 0.8 IoU the best,
+    whatever their classes. Models on a timm backbone need timm, except undilated ResNet-50 and ResNet-101.
+    """
     from mot_assoc.tracking.settings import Settings
 
     video = _video_of(path, video, detector, columns, render)

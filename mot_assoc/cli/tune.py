@@ -28,7 +28,12 @@ def tune_command(
     offline: Annotated[bool, typer.Option("--offline", help="Fit the offline pass instead.")] = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Fit the tracker's settings and constants to your own sequences. Run it again to resume."""
+    """Fit the tracker's settings and constants to your own sequences. Run it again to resume.
+
+    The settings tried are score_scale, camera, report_predicted, max_lost_seconds, min_score and
+    class_matching, unless --config gives them. Sequences with the same truth are held out together. Trials
+    are kept in FILE.trials, where those of other data, rules or code are left alone.
+    """
     with progress("Tuning") as report:
         from mot_assoc.pipeline.tuning import tune
         from mot_assoc.tracking.settings import Settings

@@ -15,7 +15,7 @@ from mot_assoc.formats.camera_motion import read_camera_motion
 from mot_assoc.formats.embeddings import read_embeddings
 from mot_assoc.formats.format import Detections, Sequence
 from mot_assoc.formats.mot import checked_table
-from mot_assoc.formats.registry import find_files
+from mot_assoc.formats.sequences import find_files
 from mot_assoc.formats.source import Source, existing, is_single_file
 from mot_assoc.formats.table import Table
 from mot_assoc.tracking.tracker import checked_affine

@@ -7,7 +7,7 @@ import pandas as pd
 
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, refuse_to_overwrite
-from mot_assoc.formats.registry import files_read_from
+from mot_assoc.formats.sequences import files_read_from
 from mot_assoc.formats.writing import write_csv
 from mot_assoc.metrics.scores import Scores
 

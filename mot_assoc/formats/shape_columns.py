@@ -53,6 +53,7 @@ def stated_shape(table: Table) -> str | None:
 
 
 def has_points(table: Table) -> bool:
+    table = _without_keypoint_c(table)
     return 2 in (count_headings(table, _POINT, "x", "y"), count_headings(table, _POINT, "axis0", "axis1"))
 
 
@@ -79,7 +80,7 @@ def with_usual_headings(table: Table, shape: str) -> Table:
 
 
 def _points(table: Table) -> Rows:
-    reading = Reading(table, SHARED_SPELLINGS | _POINT)
+    reading = Reading(_without_keypoint_c(table), SHARED_SPELLINGS | _POINT)
     # scikit-image counts the axes of an array, so its last is x.
     for roles in ("xyz", "xy", ("axis2", "axis1", "axis0"), ("axis1", "axis0")):
         if reading.has(*roles):
@@ -115,7 +116,9 @@ def _oriented(table: Table) -> Rows:
 def _keypoints(table: Table) -> Rows:
     named, numbered = (_keypoint_columns(table, pattern) for pattern in (_NAMED, _NUMBERED))
     if count_headings(table, SPELLINGS, "width", "height") == 2:  # bbox_x, center_x: of a box
-        named = {name: parts for name, parts in named.items() if not _is_of_box(table, parts)}
+        rest_of_box = _without_keypoint_c(table)
+        boxed = rest_of_box if count_headings(rest_of_box, SPELLINGS, "x1", "cx") else table
+        named = {name: parts for name, parts in named.items() if not _is_of_box(boxed, parts)}
     if not named and list(numbered) != ["1", "2"]:  # those two alone are the corners of a box
         named = {f"kp{number}": parts for number, parts in numbered.items()}
     if not named:
@@ -152,6 +155,16 @@ def _keypoint_columns(table: Table, pattern: re.Pattern[str]) -> _Keypoints:
             part = match["part"].lower() if match["part"] in "xyXY" else "score"
             found.setdefault(match["name"], {}).setdefault(part, place)
     return {name: parts for name, parts in found.items() if "x" in parts and "y" in parts}
+
+
+def _without_keypoint_c(table: Table) -> Table:
+    """Beside other keypoints, `c_x` is no centre. `v_x` alone is no such sign: it may be a velocity."""
+    named = {name.lower(): parts for name, parts in _keypoint_columns(table, _NAMED).items()}
+    if "c" not in named or named.keys() <= {"c", "v"}:
+        return table
+    own = named["c"].values()
+    header = [f"keypoint {name}" if place in own else name for place, name in enumerate(table.header or ())]
+    return replace(table, header=header)
 
 
 def _is_of_box(table: Table, parts: dict[str, int]) -> bool:

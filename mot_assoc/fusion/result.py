@@ -11,7 +11,7 @@ from mot_assoc.motion.models import Estimates
 
 
 class FusionTracks(Report):
-    """Objects in the world at one moment, one row for each track."""
+    """What `FusionTracker` returns: a `Report` with a `timestamp`, of objects in the world."""
 
     __slots__ = ("_dims", "_earth", "_estimates", "_inputs", "_names")
 

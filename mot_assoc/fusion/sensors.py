@@ -19,7 +19,10 @@ _RELATIVE_STEP = 1e-7
 
 
 class Bodies(NamedTuple):
-    """Tracks as a sensor meets them: in its own frame, in the world's 2 or 3 axes, one row each."""
+    """Tracks as a sensor meets them: in its own frame, in the world's 2 or 3 axes, one row each.
+
+    `velocities` are relative to the sensor. `shapes` are length, width, height and yaw, or NaN.
+    """
 
     positions: Floats
     velocities: Floats  # relative to the sensor

@@ -22,11 +22,11 @@ class FusionSettings:
         solver: "auto", "munkres" or "greedy", as in `assign`.
         gate_probability: The share of true measurements that the chi-square gate lets through.
         min_hits: Measurements in a row that confirm a track. Scores above 0.5 make it fewer.
-        max_lost_seconds: A track is removed when a sensor misses it after it was unseen for longer.
-        max_unobserved_seconds: A track that no sensor has in view is removed after this long.
+        max_lost_seconds: How long a track with an id is kept and reported, unseen but in view.
+        max_unobserved_seconds: The same, out of view. No track outlives a longer pause in all scans.
         max_delay_seconds: How much older than the newest scan a late one may be.
         report_predicted: Whether a track is reported after a sensor has missed it.
-        class_matching, class_groups: As for `Tracker`.
+        class_matching, class_groups: As for `Tracker`, but "soft" is the same as "strict".
         association: "jpda" weighs all likely pairs, and "assignment" takes the one best matching.
         origin: The latitude, longitude and perhaps altitude of the world's origin; x is east and y north.
             With only geodetic sensors, it is by default below their first report.

@@ -190,7 +190,7 @@ class FusionTracker:
         return self
 
     def save(self, path: PathLike) -> None:
-        """Write the whole state to one file. `FusionTracker.load` continues exactly from here."""
+        """Write the whole state, with the history for late scans, to one file."""
         counts = {"n_measurements": self._n_measurements, "refused_scans": self.refused_scans}
         save_state(path, "FusionTracker", saving.pack(self._names, self._rig, self._timeline) | counts)
 
@@ -198,7 +198,7 @@ class FusionTracker:
     def load(
         cls, path: PathLike, *, sensors: Mapping[str, Sensor] | None = None, motion: Motions | None = None
     ) -> Self:
-        """A file holds no code, so a sensor or motion model of your own must be given again."""
+        """Continue exactly from a file. It holds no code, so give your own sensors or motion model again."""
         saved = load_state(path, "FusionTracker")
         try:
             all_sensors, model = saving.unpack_rig(saved, sensors or {}, motion)

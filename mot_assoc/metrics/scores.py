@@ -35,7 +35,14 @@ class SequenceScore:
 
 @dataclass(frozen=True, repr=False)
 class Scores:
-    """TrackEval's fields, with ratios as fractions. `rules` says in words what `protocol` names."""
+    """What `evaluate` returns. Fields have TrackEval's names, and ratios are fractions.
+
+    Attributes:
+        protocol, rules: The ground-truth rules that were applied, by name and in words.
+        combined, sequences: The fields of all sequences together, and of each by its name. HOTA's are means
+            over 19 thresholds, whose values are in `HOTA_curve` and the like.
+        classes: The `Scores` of each class, where several were scored.
+    """
 
     protocol: str
     rules: tuple[str, ...]

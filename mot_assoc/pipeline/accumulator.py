@@ -1,5 +1,6 @@
 """Scores for frames that arrive one at a time."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -11,18 +12,21 @@ from mot_assoc.errors import InputError
 from mot_assoc.metrics.measure import Measure
 from mot_assoc.metrics.scores import Scores
 from mot_assoc.pipeline.evaluation import evaluate
+from mot_assoc.tracking.shapes import SHAPES
 
 
 class Accumulator:
-    """Takes what `Tracker` and `FusionTracker` give. `metric` and `threshold` are those of `evaluate`.
+    """Scores frames as they arrive. The arguments are those of `evaluate`, but masks are not taken.
 
     HOTA and IDF1 depend on the whole sequence, so the frames are kept, and `scores` goes over all of them.
     """
 
-    def __init__(self, metric: str = "iou", threshold: float | None = None) -> None:
-        self._measure = Measure.checked(metric, threshold)
-        if metric in ("oks", "mask"):
-            raise InputError(f"the metric {metric} is for whole tables; use evaluate")
+    def __init__(
+        self, metric: str = "iou", threshold: float | None = None, sigmas: ArrayLike | None = None
+    ) -> None:
+        self._measure = Measure.checked(metric, threshold, sigmas)
+        if metric == "mask":
+            raise InputError("the metric mask is for whole tables; use evaluate")
         self._width = {"iou": 4, "iou_oriented": 5, "iou_3d": 7}.get(metric)
         self._frames: list[int] = []
         self._sides: tuple[list[tuple[list[Any], Floats]], ...] = ([], [])
@@ -35,7 +39,7 @@ class Accumulator:
         results: ArrayLike,
         frame: int | None = None,
     ) -> None:
-        """Add a frame: boxes as x1, y1, x2, y2, or points, oriented or 3D boxes.
+        """Add a frame: boxes as x1, y1, x2, y2, or points, keypoints, oriented or 3D boxes.
 
         Ids are integers or strings. Frames count from 1, and by default one by one.
         If this raises, nothing was added.
@@ -45,9 +49,12 @@ class Accumulator:
         if not isinstance(number, int | np.integer) or number <= latest:
             raise InputError(f"frames must be whole numbers from 1 that ascend; got {frame!r} after {latest}")
         shapes = [as_floats(truth, "truth"), as_floats(results, "results")]
-        width = self._width or next(
-            (3 if each.shape[1:] == (3,) else 2 for each in shapes if each.size), None
-        )
+        if self._measure.metric == "oks":  # a missing keypoint keeps its score of 0
+            shapes = [np.nan_to_num(SHAPES["keypoints"].flat(each)) for each in shapes]
+            widths = [each.shape[1] for each in shapes if each.size]
+        else:
+            widths = [3 if each.shape[1:] == (3,) else 2 for each in shapes if each.size]
+        width = self._width or next(iter(widths), None)
         checked = [
             self._checked(ids, as_rows(values, name, width or 2), name)
             for ids, values, name in zip((truth_ids, result_ids), shapes, ("truth", "results"), strict=True)
@@ -60,9 +67,7 @@ class Accumulator:
     def scores(self) -> Scores:
         """The scores so far, with their `events()`."""
         truth, results = (self._table(side) for side in self._sides)
-        return evaluate(
-            truth, results, metric=self._measure.metric, threshold=self._measure.threshold, events=True
-        )
+        return evaluate(truth, results, **asdict(self._measure), events=True)
 
     def _checked(self, ids: ArrayLike, values: Floats, name: str) -> tuple[list[Any], Floats]:
         labels = np.asarray(ids)

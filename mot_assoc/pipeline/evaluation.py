@@ -12,8 +12,9 @@ from mot_assoc.checks import check_sizes
 from mot_assoc.errors import InputError
 from mot_assoc.formats.columns import has_frames
 from mot_assoc.formats.format import Document, Format, Rules, Sequence, Truth
-from mot_assoc.formats.registry import check_protocol, find_results, find_truth, open_document
+from mot_assoc.formats.registry import check_protocol, open_document
 from mot_assoc.formats.rows import Rows, joined
+from mot_assoc.formats.sequences import find_results, find_truth
 from mot_assoc.formats.table import Table, class_name
 from mot_assoc.metrics.events import Account
 from mot_assoc.metrics.measure import Measure
@@ -58,17 +59,17 @@ def evaluate(
 ) -> Scores:
     """HOTA, CLEAR and Identity, for each sequence and combined. In the world, also GOSPA, RMSE and NEES.
 
+    If some sequences have bad files, it raises `PartlyScoredError`, whose `scores` has the others.
+
     Args:
         truth, results: Each a path (file, folder or zip), an array or DataFrame with the columns of the
-            MOTChallenge files, or a dict of files or arrays by sequence name.
-        protocol: The ground-truth rules.
+            files, or a dict of those by sequence name.
+        protocol: The ground-truth rules: "auto", "MOT15", "MOT16", "MOT17", "MOT20" or "KITTI".
         sequences: A glob that picks sequences by name.
-        classes: "all", or the classes to score one by one, from column 8 of both sides or KITTI's types.
-        metric: "iou"; "mask"; "euclidean" for rows of `frame, id, x, y[, z]`; or "iou_3d" for rows of
-            `frame, id, x, y, z, length, width, height, yaw`. With a column headed `time`, those two
-            go by the headings, and the truth is interpolated to the results' times. "iou_oriented" is for
-            oriented boxes, and "oks" for keypoints.
-        threshold: The least IoU of a match for CLEAR and Identity (0.5), or its largest distance.
+        classes: "all", or the classes to score one by one.
+        metric: "iou", "iou_oriented", "oks", "mask", "iou_3d" or "euclidean".
+        threshold: The least similarity of a match for CLEAR and Identity (0.5). For "euclidean" it is the
+            largest distance, and is required.
         sigmas: For "oks": one, or one for each keypoint. By default COCO's for 17, and otherwise 0.067.
         image_size: Width and height, for label folders, whose coordinates are from 0 to 1.
         events: Keep what `Scores.events()` and the report need.

@@ -13,7 +13,8 @@ from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, refuse_file_as_folder, refuse_to_overwrite
 from mot_assoc.formats.extras import CameraMotion, Extras
 from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Sequence
-from mot_assoc.formats.registry import find_sequences, format_named, open_document
+from mot_assoc.formats.registry import format_named, open_document
+from mot_assoc.formats.sequences import find_sequences
 from mot_assoc.formats.tables import as_frame
 from mot_assoc.metrics.measure import METRICS, Measure
 from mot_assoc.pipeline.evaluation import Scores, SequenceScore, combine, load_truth, score

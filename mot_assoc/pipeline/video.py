@@ -15,7 +15,8 @@ from mot_assoc.arrays import Floats, Ints, as_array, as_rows, as_vector
 from mot_assoc.errors import InputError, require
 from mot_assoc.files import PathLike, refuse_file_as_folder, refuse_to_overwrite
 from mot_assoc.formats.format import RESULT_DECIMALS, Detections
-from mot_assoc.formats.registry import find_sequences, format_named
+from mot_assoc.formats.registry import format_named
+from mot_assoc.formats.sequences import find_sequences
 from mot_assoc.formats.source import safe_name
 from mot_assoc.formats.video import Image, Video, open_video
 from mot_assoc.formats.writing import write_csv

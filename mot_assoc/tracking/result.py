@@ -16,7 +16,7 @@ _TO_CORNERS = np.array([[1, 0, -0.5, 0], [0, 1, 0, -0.5], [1, 0, 0.5, 0], [0, 1,
 
 
 class Tracks(Report):
-    """Boxes at one moment, one row for each track."""
+    """What `Tracker` returns: a `Report` with a `timestamp`, whose `boxes` are filtered x1, y1, x2, y2."""
 
     __slots__ = ("boxes",)
     boxes: Floats

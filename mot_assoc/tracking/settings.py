@@ -19,24 +19,26 @@ from mot_assoc.tracking.shapes import SHAPES
 
 @dataclass(frozen=True)
 class Settings:
-    """Every setting of `Tracker`, checked on creation.
+    """Every setting of `Tracker`. An unknown key or a value out of range is an error.
 
     Attributes:
-        frame_rate: Updates per second, where no timestamps are given.
+        frame_rate: Updates per second.
         image_size: (width, height). No track is predicted beyond it. By default, the tracks show the edges.
-        metric: "iou" (overlap and shape), or "euclidean" (the distance of centres, for small, fast objects).
+        metric: "iou" (overlap and shape), or "euclidean" (which gates by the distance of centres).
         solver: "auto", "munkres" or "greedy", as in `assign`.
-        max_lost_seconds: A track unseen for longer is removed. By default, that is learned from the scene.
+        max_lost_seconds: How long a track with an id is kept unseen, and always until the next frame.
+            By default its existence decides, within 5 s.
         max_distance_box_sizes: The gate of the Euclidean metric, in units of sqrt(width * height).
-        min_score: Detections that score lower are ignored. By default the tracker judges for itself.
-        class_matching: "soft" (another class counts against a pair), "strict" (it forbids it) or "ignore".
-        class_groups: Lists of classes that may be mistaken for each other, such as [[2, 7]].
+        min_score: Detections that score lower are ignored.
+        class_matching: "soft" (another class counts against a pair, most of all after a gap), "strict"
+            (it forbids the pair) or "ignore".
+        class_groups: Lists of classes that may share a track, such as `[[2, 7]]`.
         report_predicted: Whether a missed track is reported while its predicted box is probably right.
         max_remembered_seconds: How long a lost track can be recovered by its embedding.
         model: Replacements for the fitted constants, as `mot-assoc tune` writes them.
         score_scale: "probability" (scores count at face value too), "rank" (only their order counts), or
-            "auto" (probabilities while all lie from 0 to 1).
-        camera: "fixed", "moving", or "auto" (it has moved where three tracks or more agree).
+            "auto" (probabilities while all lie from 0 to 1, unless they are flags).
+        camera: "fixed", "moving" (one track can show a shift) or "auto" (three must agree).
         shape: "box", "point" (N x 2 or N x 3), "keypoints" (N x K x 2; a third column is a score) or
             "oriented" (N x 5: centre x, y, width, height, and the angle in radians from x towards y).
         max_distance: For points: the furthest that one can be from where it was last seen.

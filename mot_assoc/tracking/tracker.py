@@ -48,6 +48,7 @@ class Tracker:
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
+        """A new tracker with these `Settings`."""
         return cls(**settings.as_dict())
 
     @property
@@ -78,12 +79,14 @@ class Tracker:
         Args:
             boxes: N x 4, or as the setting `shape` says.
             scores: N numbers on any scale, higher for better detections.
-            classes: N integers.
-            timestamp: Seconds, or a date. By default, one frame after the previous update.
-            embeddings: N x D appearance vectors.
-            camera_motion: A 2 x 3 affine transform from the previous update's image to this one.
+            classes: N integers. -1 or NaN is unknown, and fits any track.
+            timestamp: Seconds, a duration or a date. By default, one frame after the previous update.
+            embeddings: N x D appearance vectors, normalised or not. A row of zeros means none. D is fixed
+                until `reset`.
+            camera_motion: A 2 x 3 or 3 x 3 affine transform from the previous update's image to this one.
             pair_costs: Your own costs, in place of the tracker's: a row for each of `all_tracks` in the
-                latest result, and a column for each box. `inf` forbids a pair.
+                latest result or prediction, and a column for each box. As many pairs as possible are
+                taken, so forbid the unlikely ones with `inf`. Strict classes still apply.
         """
         boxes, forms = (
             (as_rows(boxes, "boxes", 4), None) if self._shape is None else self._formed(self._shape, boxes)
@@ -148,11 +151,12 @@ class Tracker:
         return self
 
     def save(self, path: PathLike) -> None:
-        """Write the whole state to one file. `Tracker.load` continues exactly from here."""
+        """Write the whole state, up to 8 GiB, to one `.npz` file that holds no code."""
         save_state(path, "Tracker", self.__getstate__())
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
+        """Open a saved tracker. A damaged, foreign or newer file raises `InputError`."""
         state, tracker = load_state(path, "Tracker"), cls.__new__(cls)
         try:
             tracker.__setstate__(state)

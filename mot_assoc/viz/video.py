@@ -14,8 +14,9 @@ from mot_assoc.checks import check_number
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, refuse_to_overwrite
 from mot_assoc.formats.format import Document, Format, Sequence
-from mot_assoc.formats.registry import find_results, find_sequences, open_document
+from mot_assoc.formats.registry import open_document
 from mot_assoc.formats.rows import Rows
+from mot_assoc.formats.sequences import find_results, find_sequences
 from mot_assoc.formats.source import existing
 from mot_assoc.formats.table import Column, Table
 from mot_assoc.formats.video import Image, write_video

@@ -9,7 +9,7 @@ from pathlib import Path
 from mot_assoc import Settings
 from mot_assoc.formats.extras import Extras
 from mot_assoc.formats.format import Sequence
-from mot_assoc.formats.registry import find_sequences
+from mot_assoc.formats.sequences import find_sequences
 from mot_assoc.pipeline.evaluation import Scores, combine, load_truth, score
 from mot_assoc.pipeline.run import load_recording, settings_for, track_recording
 

@@ -16,7 +16,8 @@ import pandas as pd
 
 from mot_assoc.formats.format import Detections, Sequence
 from mot_assoc.formats.mot import detections_in, load_table
-from mot_assoc.formats.registry import find_sequences, format_named, open_document
+from mot_assoc.formats.registry import format_named, open_document
+from mot_assoc.formats.sequences import find_sequences
 from scripts.benchmarks.timing import timed
 
 BOXES_A_FRAME = 50

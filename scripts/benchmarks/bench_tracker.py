@@ -17,7 +17,7 @@ import trackforge
 
 from mot_assoc import Tracker
 from mot_assoc.arrays import Floats
-from mot_assoc.formats.registry import find_sequences
+from mot_assoc.formats.sequences import find_sequences
 from mot_assoc.pipeline.run import load_recording
 from mot_assoc.pipeline.simulation import simulate
 from scripts.benchmarks.compare_trackers import for_trackforge

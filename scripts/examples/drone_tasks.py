@@ -1,4 +1,19 @@
-"""Assign simulated drones to federated-learning tasks, exactly and with heuristics."""
+"""Assign simulated drones to federated-learning tasks, exactly and with heuristics.
+
+    pip install -e ".[examples]" && OMP_NUM_THREADS=1 python scripts/examples/drone_tasks.py
+
+Each drone takes at most one task: it flies to a site, trains a model there and uploads it. The cost is 0.4 x
+latency + 0.4 x energy + 0.2 x link loss, each on a scale of 0 to 1. A task that needs more energy than the
+battery holds is forbidden. There are as many tasks as drones, and the tables show means over several fleets.
+
+The first table is for the least cost. Serving more tasks comes first, so totals compare only where as many
+are served. Each search has the same budget of evaluations and is not tuned. The genetic algorithm breeds
+permutations. The particle swarm and the annealing (without local search) move real numbers whose ranks are
+the tasks. A larger --budget, or moves made for this problem, may narrow their gap to the exact method.
+
+The second is for the most benefit, which is a task's reward less the cost.
+`assign(benefit, maximize=True, miss_cost=0)` leaves out the tasks that do not pay.
+"""
 
 import argparse
 import time

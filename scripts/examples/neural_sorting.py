@@ -1,4 +1,25 @@
-"""A small network learns to sort simulated vectors, and assignment turns its outputs back into the inputs."""
+"""A small network learns to sort simulated vectors, and assignment turns its outputs back into the inputs.
+
+    pip install -e ".[examples]" && OMP_NUM_THREADS=1 python scripts/examples/neural_sorting.py
+
+The vectors hold n random integers from 1 to 1,000, scaled to 0..1. The network has one hidden layer of about
+sqrt(2n) + 10 tanh units. Its outputs are only near the inputs, so a matching replaces each output by an input
+of its own. "Hungarian" and "greedy" match by absolute error, and "squared" is the Hungarian method on squared
+error. R2 is the network's, before matching. Accuracy (places that hold the right value) and MSE are after it.
+
+Absolute error has many tied optima: two outputs that lie below two inputs cost the same either way round. So
+the Hungarian column depends on how ties break. Squared error always gives the inputs the order of the
+outputs, so it is right whenever the outputs ascend, which takes little of the network.
+
+The experiment follows Wang Xiaochun, "Research on Simulation on Sorting Algorithm Based on BP Neural
+Network". Its accuracies in percent, quoted second-hand, and this script's with scikit-learn 1.9.1, are:
+
+    n                    2       4      10      40
+    Hungarian, paper   100   95.37   75.70   35.16
+    Hungarian, here    100   97.00   80.50   41.15
+    Greedy, paper      100   78.63   44.85   16.01
+    Greedy, here       100   94.50   50.20   22.54
+"""
 
 import argparse
 import warnings

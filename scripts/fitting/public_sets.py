@@ -8,7 +8,7 @@ import numpy as np
 from mot_assoc import Settings
 from mot_assoc.formats import kitti
 from mot_assoc.formats.kitti.format import KittiTruth
-from mot_assoc.formats.registry import find_sequences
+from mot_assoc.formats.sequences import find_sequences
 from mot_assoc.formats.table import Table
 from mot_assoc.metrics.comparison import Comparison
 from mot_assoc.pipeline.evaluation import Scores, load_truth

@@ -109,9 +109,11 @@ def test_greedy(command, saved):
     assert "Total: 10\n" in command("assign", saved("1,2\n2,9"), "--method", "greedy")[1]
 
 
-@pytest.mark.parametrize(("page", "options"), [("assignment.md", []), ("munkres.md", ["--explain"])])
-def test_the_docs_show_the_real_output(command, saved, page, options):
-    text = (ROOT / "docs" / page).read_text("utf-8")
+@pytest.mark.parametrize(
+    ("page", "options"), [("docs/assignment.md", []), ("tests/cli/explained.md", ["--explain"])]
+)
+def test_worked_examples_show_the_real_output(command, saved, page, options):
+    text = (ROOT / page).read_text("utf-8")
     (matrix,), shown = (re.findall(f"^```{kind}\n(.*?)^```", text, re.S | re.M) for kind in ("csv", "text"))
     assert "\n".join(shown) == command("assign", saved(matrix), *options)[1]
 

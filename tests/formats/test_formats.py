@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from mot_assoc import InputError
 from mot_assoc.formats import mot, source, table
 from mot_assoc.formats.mot.digits import format_rows
-from mot_assoc.formats.registry import find_files, find_sequences, find_truth
+from mot_assoc.formats.sequences import find_files, find_sequences, find_truth
 from mot_assoc.formats.source import Source
 
 CLEAN = "2,3,10.5,20,30,40,0.5\n1,3,11,21.25,31,41,0.75\n2,4,-12,22,32,42,1\n"

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from mot_assoc import InputError, Settings, evaluate, track
-from mot_assoc.formats.registry import find_sequences, open_document
+from mot_assoc.formats.registry import open_document
+from mot_assoc.formats.sequences import find_sequences
 from mot_assoc.pipeline.run import track_files
 
 NAN, SIZE = np.nan, (200, 100)
@@ -38,6 +39,9 @@ def saved(tmp_path, text, name="seen.csv"):
         ("oriented", "frame,cx,cy,w,h,rotation_deg\n1,5,6,4,2,-45", [5, 6, 4, 2, -np.pi / 4]),
         ("oriented", f"{CORNERS}\n1,0,0,4,4,3,5,-1,1", [1.5, 2.5, 32**0.5, 2**0.5, np.pi / 4]),
         ("oriented", f"{CORNERS}\n1,0,0,4,0,0,2,4,2", [2, 1, 4, 2, 0]),
+        ("point", "frame,c_x,c_y,v_x,v_y\n0,1,2,3,4", [1, 2]),
+        ("keypoints", "frame,x,y,w,h,b_x,b_y,c_x,c_y\n1,0,0,9,9,1,2,3,4", [1, 2, 1, 3, 4, 1]),
+        ("keypoints", "frame,c_x,c_y,w,h,a_x,a_y,b_x,b_y\n1,5,5,9,9,1,2,3,4", [1, 2, 1, 3, 4, 1]),
         ("keypoints", "frame,x0,y0,x1,y1\n1,1,2,3,4", [1, 2, 1, 3, 4, 1]),
         ("keypoints", "frame,a.x,a.y,a.score,b.x,b.y,b.score\n1,1,2,0.5,,,", [1, 2, 0.5, NAN, NAN, 0]),
         (
@@ -64,6 +68,8 @@ def test_columns_name_a_file_without_headings(tmp_path):
         ("box", "frame,cx,cy,w,h,angle\n1,5,6,4,2,0.5", "--shape oriented"),
         ("box", f"{CORNERS}\n1,0,0,4,0,4,2,0,2", "--shape oriented"),
         ("box", "frame,a_x,a_y,b_x,b_y\n1,1,2,3,4", "--shape keypoints"),
+        ("box", "frame,b_x,b_y,c_x,c_y\n1,1,2,3,4", "--shape keypoints"),
+        ("point", "frame,b_x,b_y,c_x,c_y\n1,1,2,3,4", "--shape keypoints"),
         ("point", "frame,x1,y1,x2,y2\n1,1,2,3,4", "--shape box"),
         ("keypoints", "frame,x1,y1,x2,y2\n1,1,2,3,4", "--shape box"),
         ("oriented", "1,-1,5,5,4,4,0.9", "no headings; for --shape oriented"),

@@ -4,7 +4,7 @@ import pytest
 
 from mot_assoc import InputError
 from mot_assoc.formats import kitti
-from mot_assoc.formats.registry import find_sequences
+from mot_assoc.formats.sequences import find_sequences
 from mot_assoc.formats.source import Source, zip_members
 from mot_assoc.formats.table import parse_table
 

@@ -43,6 +43,20 @@ def test_oriented_boxes_accumulate_and_may_have_their_sides_swapped():
     assert accumulator.scores().combined["MOTP"] == pytest.approx(1)
 
 
+def test_keypoints_accumulate():
+    pose = np.array([[10.0, 10], [110, 10], [60, 110]])
+    found = pose + np.array([[0, 0], [np.nan, np.nan], [0, 10]])
+    accumulator = Accumulator("oks", sigmas=0.1)
+    accumulator.update([], [], [], [])
+    assert accumulator.scores().combined["GT_Dets"] == 0
+    accumulator.update([1], [pose], [7], [found])
+    accumulator.update([1], [pose], [], [])
+    with pytest.raises(InputError, match="results"):
+        accumulator.update([1], [pose], [7], [pose[:2]])
+    fields = accumulator.scores().combined
+    assert (fields["MOTA"], fields["MOTP"]) == pytest.approx((0.5, (1 + np.exp(-100 / 800)) / 3))
+
+
 @pytest.mark.parametrize(("count", "sigmas"), [(17, None), (3, [0.02, 0.1, 0.3])])
 @pytest.mark.parametrize("scale", ["area", "box", "keypoints"])
 def test_oks_is_pycocotools(count, sigmas, scale):

@@ -9,7 +9,7 @@ from mot_assoc.errors import InputError, choose
 from mot_assoc.files import PathLike, refuse_file_as_folder, refuse_to_overwrite
 from mot_assoc.formats import kitti
 from mot_assoc.formats.kitti.rig import read_calibration, read_poses
-from mot_assoc.formats.registry import find_files
+from mot_assoc.formats.sequences import find_files
 from mot_assoc.formats.source import Source
 from mot_assoc.pipeline.kitti.drive import Drive, track_drive
 from mot_assoc.pipeline.kitti.settings import CLASSES

@@ -1,4 +1,11 @@
-"""One KITTI drive through `FusionTracker`, and its tracks as boxes in each image."""
+"""One KITTI drive through `FusionTracker`, and its tracks as boxes in each image.
+
+1. A lidar logit becomes a probability, with an allowance for distance, since far objects have few points.
+2. Both scans update the same tracks, at constant velocity in the world. Either sensor may start a track.
+3. A track is written where the tracker reports it and a sensor saw it. Its score is its existence.
+4. Its image box blends the camera's box and the outline of its 3D box. Outlines are cut at the drive's image
+   size, which its focal length identifies; an unknown camera gets 1242 x 375.
+"""
 
 from dataclasses import dataclass
 

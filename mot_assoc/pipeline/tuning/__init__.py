@@ -8,7 +8,7 @@ from pathlib import Path
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, atomic_path, refuse_to_overwrite
 from mot_assoc.formats.format import Sequence
-from mot_assoc.formats.registry import find_sequences
+from mot_assoc.formats.sequences import find_sequences
 from mot_assoc.pipeline.evaluation import Scores, load_truth
 from mot_assoc.pipeline.run import load_recording, settings_for
 from mot_assoc.pipeline.tuning.search import Example, Group, fit, merit
@@ -42,7 +42,9 @@ def tune(
 ) -> Tuning:
     """Write a settings file to `out`. Trials are kept in `<out>.trials`, so that a second call resumes.
 
-    `hold_out` is a glob of sequence names; by default, every third video is held out.
+    It tries the settings that were left alone, and then searches near the constants by CMA-ES, for the best
+    HOTA + MOTA / 2 + IDF1 / 4, less three times the switches per true box. `hold_out` is a glob of sequence
+    names; by default, every third video is held out.
     """
     start, target = settings or Settings(), Path(out)
     if start.shape != "box":
