@@ -23,22 +23,28 @@ def tracks_table(results: Iterable[FusionTracks], recording: Recording) -> pd.Da
     tracker = recording.rig.tracker
     dims = max(sensor.dimensions for sensor in tracker.sensors.values())
     state = [prefix + axis for prefix in ("", "v") for axis in "xyz"[:dims]]
-    crossed = list(combinations(range(dims), 2))
-    cross_names = [f"{state[row]}{state[col]}_cov" for row, col in crossed]
-    columns = ["time", "id", *state, *(f"{name}_std" for name in state), *SHAPE, "class", *cross_names]
-    numbers, sources = [np.empty((0, len(columns)))], []
+    has_boxes = any(isinstance(sensor, BoxSensor) for sensor in tracker.sensors.values())
+    shape, size = list(SHAPE) * has_boxes, 2 * dims
+    numbers, sources = [np.empty((0, 3 + size + size * size + len(shape)))], []
     for tracks in results:
-        numbers.append(_numbers(tracks, dims, crossed))
+        numbers.append(_numbers(tracks, size, has_boxes))
         sources += ["+".join(names) for names in tracks.sensors]
-
-    table = pd.DataFrame(np.vstack(numbers), columns=columns).astype({"id": int})
-    table["class"] = np.array([*recording.classes, ""], object)[table["class"].to_numpy(int)]
-    table.insert(columns.index("class") + 1, "sensors", sources)
+    times, ids, labels, states, covariances, shapes = np.split(
+        np.vstack(numbers), [1, 2, 3, 3 + size, 3 + size + size * size], axis=1
+    )
+    covariances = covariances.reshape(-1, size, size)
+    values = np.hstack([states, np.sqrt(covariances.diagonal(axis1=1, axis2=2)), shapes]).round(DECIMALS)
+    table = pd.DataFrame(values, columns=[*state, *(f"{name}_std" for name in state), *shape])
+    table.insert(0, "time", times[:, 0])
+    table.insert(1, "id", ids[:, 0].astype(int))
+    table["class"] = np.array([*recording.classes, ""], object)[labels[:, 0].astype(int)]
+    table["sensors"] = sources
+    for row, col in combinations(range(dims), 2):
+        table[f"{state[row]}{state[col]}_cov"] = covariances[:, row, col].round(2 * DECIMALS)
     if tracker.earth:
         places = tracker.earth.to_geodetic(table[state[:dims]].to_numpy())
         table[list(GEODETIC[:dims])] = places.round(DEGREE_DECIMALS)
-    has_boxes = any(isinstance(sensor, BoxSensor) for sensor in tracker.sensors.values())
-    return table if has_boxes else table.drop(columns=list(SHAPE))
+    return table
 
 
 def write_tracks(out: PathLike, table: pd.DataFrame, recording: Recording) -> None:
@@ -47,11 +53,8 @@ def write_tracks(out: PathLike, table: pd.DataFrame, recording: Recording) -> No
     write_csv(out, table.assign(time=as_dates(table["time"].to_numpy())) if has_dates else table)
 
 
-def _numbers(tracks: FusionTracks, dims: int, crossed: list[tuple[int, int]]) -> Floats:
-    covariances = tracks.covariances
-    deviations = np.sqrt(np.diagonal(covariances, axis1=1, axis2=2))[:, : 2 * dims]
-    values = np.hstack([tracks.positions, tracks.velocities, deviations, tracks.boxes[:, 3:]]).round(DECIMALS)
-    cross = [covariances[:, row, col].round(2 * DECIMALS) for row, col in crossed]
-    return np.column_stack(
-        [np.full(len(tracks), tracks.timestamp), tracks.ids, values, tracks.classes, *cross]
-    )
+def _numbers(tracks: FusionTracks, size: int, has_boxes: bool) -> Floats:
+    count, covariances = len(tracks), tracks.covariances[:, :size, :size]
+    parts = [np.full(count, tracks.timestamp), tracks.ids, tracks.classes, tracks.states[:, :size]]
+    parts += [covariances.reshape(count, size * size), *([tracks.boxes[:, 3:]] if has_boxes else ())]
+    return np.column_stack(parts)
