@@ -9,6 +9,7 @@ from mot_assoc.association.keypoints import keypoint_similarity
 from mot_assoc.association.overlap import NOWHERE, Box, store_box
 from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.tracking.boxes import corners, square
+from mot_assoc.tracking.detections import LARGEST
 from mot_assoc.tracking.shapes.settling import GAIN, adapt_gain
 
 SIGMA = 0.07  # of every keypoint, in OKS: about the mean of COCO's
@@ -24,7 +25,7 @@ def marked_missing(given: Floats) -> Floats:
         for place in range(given.shape[1]):
             x, y = given[index, place, 0], given[index, place, 1]
             score = given[index, place, 2] if given.shape[2] > 2 else 1.0
-            is_given = 0.0 < abs(x) + abs(y) < np.inf and 0.0 < score < np.inf
+            is_given = 0.0 < abs(x) + abs(y) < LARGEST and 0.0 < score < LARGEST
             rows[index, 3 * place] = x if is_given else np.nan
             rows[index, 3 * place + 1] = y if is_given else np.nan
             rows[index, 3 * place + 2] = score if is_given else 0.0
