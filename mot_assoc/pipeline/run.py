@@ -1,6 +1,7 @@
 """Track whole sequences, from files to files."""
 
 import os
+import warnings
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from mot_assoc.metrics.measure import METRICS, Measure
 from mot_assoc.pipeline.evaluation import Scores, SequenceScore, combine, load_truth, score
 from mot_assoc.pipeline.workers import Progress, Workers
 from mot_assoc.tracking.offline import with_hindsight
+from mot_assoc.tracking.presence import WEAK_SCORE
 from mot_assoc.tracking.replay import N_COLUMNS, Recording, replay
 from mot_assoc.tracking.settings import Settings
 
@@ -154,6 +156,7 @@ def _load(
         sequence.detections, "detections", sequence=sequence, columns=columns, shape=settings.shape
     )
     found = reader.read_detections(document)
+    _warn_if_all_weak(sequence.name, found.scores, settings)
     sequence = replace(sequence, frame_rate=found.frame_rate or sequence.frame_rate)
     last = int(found.frames[-1]) if len(found.frames) else 0
     if sequence.length and last > sequence.length:
@@ -172,6 +175,20 @@ def _load(
     if extras and (motion := extras.camera_motion_for(sequence, found)) is not None:
         recording = recording._replace(camera_motion=motion)
     return sequence, recording, found
+
+
+def _warn_if_all_weak(name: str, scores: Floats, settings: Settings) -> None:
+    """A detector whose good boxes score low would otherwise give an empty result, and no reason."""
+    if (
+        settings.score_scale == "auto"
+        and scores.min(initial=0) >= 0
+        and 0 < scores.max(initial=0) < WEAK_SCORE
+    ):
+        warnings.warn(
+            f"no score in {name} reaches {WEAK_SCORE}, so none is taken for an object; "
+            'if they are objects, use the setting score_scale = "rank"',
+            stacklevel=4,
+        )
 
 
 def track_recording(recording: Recording, settings: Settings, offline: bool = False) -> Floats:

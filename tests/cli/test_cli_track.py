@@ -99,3 +99,13 @@ def test_empty_files_and_huge_frame_numbers(command, tmp_path):
 def test_bad_options(command, sample, tmp_path, options, message):
     status, _, err = command("track", sample, "--out", tmp_path, *options)
     assert (status, message in err) == (1, True)
+
+
+def test_scores_that_are_all_weak_get_advice_that_works(command, tmp_path, recwarn):
+    seen, config = tmp_path / "seen.txt", tmp_path / "rank.toml"
+    seen.write_text("".join(f"{frame},-1,{2 * frame},20,40,100,0.25\n" for frame in range(1, 30)))
+    config.write_text('score_scale = "rank"')
+    assert command("track", seen, "--out", tmp_path / "rank", "--config", config)[0] == 0
+    assert (tmp_path / "rank/seen.txt").read_text() and not recwarn.list
+    with pytest.warns(UserWarning, match=config.read_text()):
+        command("track", seen, "--out", tmp_path / "auto")
