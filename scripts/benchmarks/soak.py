@@ -1,6 +1,6 @@
 """Run one tracker for a very long time, and fail unless its memory and time per frame stay flat.
 
-    python -m scripts.benchmarks.soak [--frames 10000000]
+    python -m scripts.benchmarks.soak [--fusion] [--frames 10000000]
 
 Objects keep coming and going, with classes, embeddings, epoch-sized timestamps and some broken rows.
 """
@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
-from mot_assoc import Tracker
+from mot_assoc import FusionTracker, Tracker
+from mot_assoc.fusion import PointSensor
 
 FRAME_RATE, START_TIME = 30, 1.7e9
 LIFETIME = 10  # frames
@@ -51,8 +52,24 @@ def passing_objects(n_objects: int = 3000) -> Iterator[dict[str, Any]]:
     return cycle(frames)
 
 
-def soak(n_frames: int) -> Iterator[Stretch]:
-    tracker, frames = Tracker(FRAME_RATE).warmup(), enumerate(passing_objects())
+def passing_points(n_objects: int = 200, lifetime: int = 300) -> Iterator[dict[str, Any]]:
+    """Endless scans of two sensors in turn, with three objects at a time."""
+    rng, scans, apart = np.random.default_rng(0), [], lifetime // 3
+    starts, steps = rng.uniform(0, 500, (n_objects, 2)), rng.normal(0, 0.1, (n_objects, 2))
+    for scan in range(apart * n_objects):
+        ages = np.arange(scan % apart, lifetime, apart)
+        present = (scan - ages) // apart % n_objects
+        points = rng.normal(starts[present] + ages[:, None] * steps[present], 0.2)
+        points[0, 0] = points[0, 0] if scan % 97 else np.nan
+        scans.append({"sensor": "ab"[scan % 2], "measurements": points, "classes": present % 3})
+    return cycle(scans)
+
+
+def soak(n_frames: int, is_fusion: bool = False) -> Iterator[Stretch]:
+    tracker = (
+        FusionTracker(dict.fromkeys("ab", PointSensor((0.2, 0.2)))) if is_fusion else Tracker(FRAME_RATE)
+    )
+    tracker, frames = tracker.warmup(), enumerate(passing_points() if is_fusion else passing_objects())
     length, process = n_frames // STRETCHES, psutil.Process()
     for _ in range(STRETCHES):
         start = time.process_time()
@@ -84,14 +101,16 @@ def faults(stretches: list[Stretch]) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, default=10_000_000)
-    n_frames = parser.parse_args().frames
+    parser.add_argument("--fusion", action="store_true", help="FusionTracker, in place of Tracker")
+    arguments = parser.parse_args()
+    n_frames = arguments.frames
     if n_frames < LEAST_FRAMES:
         parser.error(f"--frames must be at least {LEAST_FRAMES}")
     print(
         "| Frames | Microseconds per frame | Memory, MiB | Living tracks | Last id |\n|---|---|---|---|---|"
     )
     stretches = []
-    for stretch in soak(n_frames):
+    for stretch in soak(n_frames, arguments.fusion):
         stretches.append(stretch)
         print(
             f"| {len(stretches) * (n_frames // STRETCHES):,} | {1e6 * stretch.seconds_per_frame:.1f} "
