@@ -7,18 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from mot_assoc.arrays import Floats, Ints, Records
+from mot_assoc.assignment.problem import filled_ints
 from mot_assoc.association.distances import whiten
 from mot_assoc.association.search import overlapping_boxes
 from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.fusion.habits import squared_side
 from mot_assoc.lifecycle.classes import groups_agree
-from mot_assoc.lifecycle.life import REMOVED
+from mot_assoc.lifecycle.life import NO_ID, REMOVED
 from mot_assoc.motion.kalman import factorise, project
 from mot_assoc.motion.mixtures import WEIGHT, innovation_of_mode
 
 NEAR = 2.0  # gates: a measurement this near a track may be an outlier of it, and comes with a ratio of 0
 # Objects could be anywhere within this many standard deviations, until enough of them have shown the extent.
 FIRST_SIDE, LEAST_SIDE = 50.0, 4.5
+FLICKER, OTHER_CLASS = 0.7, 1e-6  # what another class does to a pair's odds
+FRESH = 3.5  # of its usual intervals since a track was seen
 LEAST_MODE = 1e-5  # of a mode's weight, times its track's existence
 
 
@@ -69,11 +72,9 @@ def gated_pairs(
     groups: Ints,
     angles: int,
     gate: float,
-    other_class: float,
+    is_strict: bool,
 ) -> tuple[Ints, Ints, Ints, Floats, Floats]:
-    """The parts of `Pairs`. `angles` has a bit per column, and `other_class` is the factor for a wrong
-    class.
-    """
+    """The parts of `Pairs`. `angles` has a bit for each column."""
     observed, n_modes, size = expected.measurements.shape[1], modes.shape[1], modes.shape[3]
     spreads = np.empty((len(tracks), n_modes, observed, observed), np.float64)
     cross = np.empty((expected.jacobians.shape[2], observed), np.float64)
@@ -131,11 +132,33 @@ def gated_pairs(
                         * math.sqrt(sides)
                         / volume
                     )
-            share = 1.0 if len(groups) == 0 or groups_agree(tracks[row].group, groups[col]) else other_class
-            rows[count], cols[count], ratios[count] = row, col, share * ratio
-            count += (nearest <= NEAR * gate) & (share > 0.0)
+            rows[count], cols[count], ratios[count] = row, col, ratio
+            is_allowed = len(groups) == 0 or not is_strict or groups_agree(tracks[row].group, groups[col])
+            count += (nearest <= NEAR * gate) & is_allowed
     starts[len(tracks)] = count
+    if len(groups) > 0:
+        _weigh_classes(habits[0].time, tracks, groups, rows[:count], cols[:count], ratios)
     return starts, rows[:count], cols[:count], ratios[:count], residuals[:count]
+
+
+@kernel
+def _weigh_classes(
+    time: float, tracks: Records, groups: Ints, rows: Ints, cols: Ints, ratios: Floats
+) -> None:
+    """Classes tell neighbours apart. Where a fresh track and a measurement have only each other, one label
+    is more likely wrong than both are alone.
+    """
+    row_has_own, col_has_own = filled_ints(len(tracks), 0), filled_ints(len(groups), 0)
+    for pair in range(len(rows)):
+        if ratios[pair] > 0.0 and groups_agree(tracks[rows[pair]].group, groups[cols[pair]]):
+            row_has_own[rows[pair]] = 1
+            col_has_own[cols[pair]] |= tracks[rows[pair]].life.id != NO_ID
+    for pair in range(len(rows)):
+        track = tracks[rows[pair]]
+        if not groups_agree(track.group, groups[cols[pair]]):
+            is_fresh = track.life.hits == 1 or time - track.life.last_seen < FRESH * track.interval
+            is_flicker = is_fresh and not (row_has_own[rows[pair]] or col_has_own[cols[pair]])
+            ratios[pair] *= FLICKER if is_flicker else OTHER_CLASS
 
 
 @in_place_kernel

@@ -15,8 +15,6 @@ from mot_assoc.fusion.sensors import Sensor
 from mot_assoc.fusion.settings import FusionSettings
 from mot_assoc.motion.models import Motion
 
-OTHER_CLASS = 0.02  # what another class does to a pair's odds, where classes are soft
-
 
 @dataclass(frozen=True)
 class Rig:
@@ -35,10 +33,6 @@ class Rig:
     def models(self) -> tuple[Sensor, ...]:
         """The sensors as the filter meets them. Until there is an origin, they have nothing to convert."""
         return tuple(each.model(self.earth or Earth((0.0, 0.0, 0.0), self.dims)) for each in self.sensors)
-
-    @property
-    def other_class(self) -> float:
-        return OTHER_CLASS if self.settings.class_matching == "soft" else 0.0
 
     @cached_property
     def rules(self) -> Records:

@@ -26,7 +26,7 @@ class FusionSettings:
         max_unobserved_seconds: The same, out of view. No track outlives a longer pause in all scans.
         max_delay_seconds: How much older than the newest scan a late one may be.
         report_predicted: Whether a track is reported after a sensor has missed it.
-        class_matching, class_groups: As for `Tracker`, but "soft" is the same as "strict".
+        class_matching, class_groups: As for `Tracker`.
         association: "jpda" weighs all likely pairs, and "assignment" takes the one best matching.
         origin: The latitude, longitude and perhaps altitude of the world's origin; x is east and y north.
             With only geodetic sensors, it is by default below their first report.
@@ -39,7 +39,7 @@ class FusionSettings:
     max_unobserved_seconds: float | None = None
     max_delay_seconds: float = 1.0
     report_predicted: bool = True
-    class_matching: str = "strict"
+    class_matching: str = "soft"
     class_groups: Groups = ()
     association: str = "jpda"
     origin: Any = None

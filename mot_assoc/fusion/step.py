@@ -146,7 +146,7 @@ def gate_scan(
     sensor, modes = rig.models[scan.sensor], rig.motion.modes(estimates, rig.dims)
     gate = chi_square_gate(rig.settings.gate_probability, expected.measurements.shape[1])
     angles, groups = sum(1 << column for column in sensor.angles), scan.classes[len(scan.measurements) :]
-    seen = (scan.measurements, scan.noises, groups, angles, gate, rig.other_class)
+    seen = (scan.measurements, scan.noises, groups, angles, gate, rig.settings.class_matching == "strict")
     pairs = Pairs(*gated_pairs(habits, tracks, estimates.means, modes, expected, *seen))
     odds = sensor.pair_odds(bodies, expected.measurements, scan.measurements, pairs.rows, pairs.cols)
     return pairs if odds is None else pairs._replace(ratios=pairs.ratios * np.exp(np.minimum(odds, 50.0)))

@@ -105,7 +105,13 @@ def test_one_covariance_serves_all_detections():
 
 
 @pytest.mark.parametrize(
-    ("settings", "last_id"), [({}, 2), ({"class_matching": "ignore"}, 1), ({"class_groups": [[4, 7]]}, 1)]
+    ("settings", "last_id"),
+    [
+        ({}, 1),
+        ({"class_matching": "strict"}, 2),
+        ({"class_matching": "ignore"}, 1),
+        ({"class_groups": [[4, 7]]}, 1),
+    ],
 )
 def test_classes(settings, last_id):
     tracker = FusionTracker({"lidar": PointSensor(POINT)}, **settings)

@@ -300,3 +300,25 @@ def test_dates_work_and_wrong_units_do_not():
             "radar", [[50 + 2 * scan, 0]], timestamp=datetime(2024, 5, 1) + timedelta(seconds=scan)
         )
     assert_allclose(tracks.velocities, [[2, 0]], atol=0.1)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_labels_may_flicker(seed):
+    rng, tracker = np.random.default_rng(seed), FusionTracker({"lidar": PointSensor((0.1, 0.1))})
+    for scan in range(100):
+        points, labels = rng.normal([[scan / 10, 0], [0, 30]], 0.1), rng.random(2) < 0.3
+        tracks = tracker.update("lidar", points, classes=labels, timestamp=scan / 10)
+    assert (sorted(tracks.ids), tracks.classes.tolist()) == ([1, 2], [0, 0])
+
+
+def test_two_classes_in_one_place_are_two_objects_and_so_is_a_successor():
+    rng, tracker = np.random.default_rng(0), FusionTracker({"lidar": PointSensor((0.2, 0.2))})
+    for scan in range(60):
+        labels = np.flatnonzero(rng.random(2) < (0.9 if scan > 5 else 1)) if scan < 50 else []
+        tracks = tracker.update(
+            "lidar", rng.normal(0, 0.2, (len(labels), 2)), classes=labels, timestamp=scan / 10
+        )
+        assert scan < 10 or tracks.detection_classes.tolist() == list(labels)
+    for scan in range(60, 80):
+        tracks = tracker.update("lidar", [[0, 0]], classes=[5], timestamp=scan / 10)
+    assert tracks.detection_ids.tolist() == [3]
