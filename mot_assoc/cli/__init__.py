@@ -16,9 +16,11 @@ from mot_assoc.cli.evaluate import eval_command
 from mot_assoc.cli.fuse_calibrate import calibrate_command
 from mot_assoc.cli.fuse_kitti import kitti_command
 from mot_assoc.cli.fuse_log import fuse_log_command
+from mot_assoc.cli.output import showing_compilation
 from mot_assoc.cli.render import render_command
 from mot_assoc.cli.track import demo_command, track_command
 from mot_assoc.cli.tune import tune_command
+from mot_assoc.cli.warmup import warmup_command
 from mot_assoc.errors import InputError, MissingExtraError
 
 _INTERRUPTED, _TERMINATED = 128 + signal.SIGINT, 128 + signal.SIGTERM
@@ -32,6 +34,7 @@ app.command("tune")(tune_command)
 app.command("eval")(eval_command)
 app.command("render")(render_command)
 app.command("assign")(assign_command)
+app.command("warmup")(warmup_command)
 fuse = typer.Typer(no_args_is_help=True, help="Fuse several sensors into tracks in world coordinates.")
 fuse.command("log")(fuse_log_command)
 fuse.command("calibrate")(calibrate_command)
@@ -51,7 +54,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
-        with _exiting_on_sigterm():
+        with _exiting_on_sigterm(), showing_compilation():
             app(prog_name="mot-assoc")
     except (InputError, MissingExtraError) as error:
         _fail(str(error))

@@ -4,10 +4,15 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from typing import TYPE_CHECKING
 
+from mot_assoc.compiling.announcing import shown_by
+
 if TYPE_CHECKING:
+    from rich.progress import Progress
+
     from mot_assoc.metrics.scores import Scores
     from mot_assoc.metrics.tally import Fields
 
@@ -86,16 +91,33 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
 @contextmanager
 def progress(description: str) -> Iterator[Callable[[int, int], None]]:
     """A bar on stderr, if that is a terminal. Yields the function to call with `(done, total)`."""
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    bars = _bars()
+    with nullcontext() if bars.live.is_started else bars:  # a bar within another goes below it
+        task = bars.add_task(description, total=None, count="")
+        try:
+            yield lambda done, total: bars.update(task, completed=done, total=total, count=f"{done}/{total}")
+        finally:
+            bars.remove_task(task)
 
-    console = Console(stderr=True)
-    label = TextColumn("{task.description}", markup=False)
-    columns = (label, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    hidden = not console.is_terminal
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=hidden) as bar:
-        task = bar.add_task(description, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+@cache
+def _bars() -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    label, count = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[count]}")
+    columns = (label, BarColumn(), count, TimeElapsedColumn())
+    return Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+
+
+def showing_compilation() -> AbstractContextManager[None]:
+    """On a terminal, a bar names what is being compiled. Elsewhere the library's one line is enough."""
+    if not sys.stderr.isatty():
+        return nullcontext()
+    return shown_by(lambda module: progress(f"Compiling {module.removeprefix('mot_assoc.')} (only once)"))
 
 
 def printable(text: str) -> str:

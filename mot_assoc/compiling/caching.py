@@ -1,25 +1,73 @@
-"""Machine code on disk. numba has no public way to survive a damaged or full cache."""
+"""Machine code on disk: one file for each kernel and signature.
 
+numba's own cache has an index that parallel processes overwrite, ignores a folder that is read-only, fails
+on a damaged file, and imports its whole compiler to load a function.
+"""
+
+import hashlib
+import pickle
+import sys
+import warnings
+from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from numba.core.caching import FunctionCache
+import numba
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
+from numba.misc.appdirs import user_cache_dir
+
+from mot_assoc.errors import InputError
+from mot_assoc.files import atomic_path
 
 
-def keep_on_disk(dispatcher: Any) -> None:
-    with suppress(RuntimeError):  # no writable folder: compile in every process
-        dispatcher._cache = _ForgivingCache(dispatcher.py_func)
+class NotKeptWarning(UserWarning):
+    """No folder takes the machine code, so the next process has to compile it again."""
 
 
-class _ForgivingCache(FunctionCache):  # type: ignore[misc]
+def cache_folders() -> list[Path]:
+    """Code is read from any of them, and written to the first that takes it."""
+    if numba.config.CACHE_DIR:
+        return [Path(numba.config.CACHE_DIR, "mot_assoc")]
+    return [Path(__file__).parents[1] / "__pycache__", Path(user_cache_dir("numba", False), "mot_assoc")]
+
+
+class DiskCache(NullCache):  # type: ignore[misc]
+    """The function's `__qualname__` has to change with its source, and with that of its callees."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
     def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            return super().load_overload(signature, context)
-        except Exception:  # a damaged pickle can raise anything
-            with suppress(OSError):
-                self.flush()
-            return None
+        rtsys.initialize(context)
+        for path in self._paths(signature, context):
+            with suppress(Exception):  # a damaged pickle can raise anything
+                return CompileResult._rebuild(context, *pickle.loads(path.read_bytes()))
+        return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        with suppress(OSError):
-            super().save_overload(signature, result)
+        if result.library.has_dynamic_globals:
+            _warn(f"{self._function.__name__} holds an address, such as that of a large global array")
+            return
+        content, causes = dumps(result._reduce()), []
+        for path in self._paths(signature, result.target_context):
+            try:
+                with atomic_path(path) as scratch:
+                    scratch.write_bytes(content)
+                return
+            except (OSError, InputError) as error:
+                causes.append(f"{path.parent}: {getattr(error, 'strerror', error)}")
+        _warn(f"{'; '.join(causes)}. Set NUMBA_CACHE_DIR to a folder that can be written")
+
+    def _paths(self, signature: Any, context: Any) -> list[Path]:
+        machine = (sys.implementation.cache_tag, numba.__version__, context.codegen().magic_tuple())
+        key = hashlib.sha256(repr((signature, machine)).encode()).hexdigest()[:16]
+        name = f"{self._function.__module__}.{self._function.__qualname__}.{key}.nbc"
+        return [folder / name for folder in cache_folders()]
+
+
+def _warn(cause: str) -> None:
+    warnings.warn(f"compiled code cannot be kept: {cause}", NotKeptWarning, stacklevel=1)

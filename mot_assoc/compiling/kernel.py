@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from mot_assoc.compiling.caching import keep_on_disk
+from mot_assoc.compiling.caching import DiskCache
 from mot_assoc.compiling.interpreting import interpreted
 from mot_assoc.compiling.linking import Announcing, link_into_callers
 
@@ -44,17 +44,23 @@ def _compiled(function: F, options: dict[str, Any]) -> F:
     if numba.config.DISABLE_JIT:
         return cast(F, interpreted(function))
     # numba checks only a function's own file, so a cached caller would keep an outdated callee.
-    function.__qualname__ += "_" + _digest_of_sources(function.__module__.partition(".")[2].partition(".")[0])
+    function.__qualname__ += "_" + _digest_of_sources(function.__code__.co_filename)
     dispatcher = numba.njit(function, nogil=True, pipeline_class=Announcing, **options)
-    keep_on_disk(dispatcher)
+    dispatcher._cache = DiskCache(function)
     link_into_callers(dispatcher, function, options)
     return cast(F, dispatcher)
 
 
 @cache
-def _digest_of_sources(folder: str) -> str:
-    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
-    for name in (*_CALLED_ACROSS_FOLDERS, folder):
-        for path in sorted((_PACKAGE / name).rglob("*.py") if name else ()):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]
+def _digest_of_sources(file: str) -> str:
+    """Of all that a kernel in this file may call."""
+    path = Path(file)
+    own = _PACKAGE / path.relative_to(_PACKAGE).parts[0] if path.is_relative_to(_PACKAGE) else path
+    digests = [_digest_of(_PACKAGE / place) for place in (*_CALLED_ACROSS_FOLDERS, own)]
+    return hashlib.sha256(repr((numba.config.BOUNDSCHECK, digests)).encode()).hexdigest()[:12]
+
+
+@cache
+def _digest_of(place: Path) -> bytes:
+    files = [place] if place.is_file() else sorted(place.rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()

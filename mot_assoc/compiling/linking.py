@@ -1,13 +1,14 @@
 """Kernels that call kernels. This uses numba's private classes, so pyproject.toml bounds its version."""
 
-import logging
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numba
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+
+from mot_assoc.compiling.announcing import announced
+from mot_assoc.compiling.passes import LeanCompiler
 
 
 def link_into_callers(dispatcher: Any, function: Callable[..., Any], options: dict[str, Any]) -> None:
@@ -28,35 +29,39 @@ def link_into_callers(dispatcher: Any, function: Callable[..., Any], options: di
     )
 
 
-class Announcing(Compiler):  # type: ignore[misc]
-    """numba makes one only for code that is not in its cache."""
-
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        _announce_once()
-
-
-@cache
-def _announce_once() -> None:
-    logging.getLogger("mot_assoc").warning("mot-assoc is compiling. This happens on first use, and is kept.")
+class _Library(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_functions(self, module: Any) -> None:
+        """numba would also set up its passes for each function that is only declared."""
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:
+                passes, builder = self._codegen._function_pass_manager()
+                passes.run(function, builder)
 
 
-class _LinkOnly(Compiler):  # type: ignore[misc]
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.state.flags.no_compile = True
-        self.state.library = _UnoptimisedLibrary(self.state.targetctx.codegen(), "callee")
-
-    def compile_extra(self, function: Any) -> Any:
-        result = super().compile_extra(function)
-        key = object().__sizeof__  # there is no entry point, but numba looks callees up by a built-in method
-        result.target_context.insert_user_function(key, result.fndesc, [result.library])
-        return result._replace(entry_point=key)
-
-
-class _UnoptimisedLibrary(JITCodeLibrary):  # type: ignore[misc]
+class _UnoptimisedLibrary(_Library):
     def _optimize_final_module(self) -> None:
         pass
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+
+class Announcing(LeanCompiler):
+    """For a kernel that Python calls. numba makes one only for code that is not in the cache."""
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        with announced(function.__module__):
+            return super().compile_extra(function)
+
+
+class _LinkOnly(LeanCompiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.flags.no_compile = True
+        self.state.library = _UnoptimisedLibrary(self.state.targetctx.codegen(), "callee")
+        result = super().compile_extra(function)
+        key = object().__sizeof__  # there is no entry point, but numba looks callees up by a built-in method
+        result.target_context.insert_user_function(key, result.fndesc, [result.library])
+        return result._replace(entry_point=key)

@@ -174,7 +174,7 @@ class FusionTracker:
 
     def warmup(self) -> Self:
         """Compile, or load, all code now, so that no live scan waits for it. It changes nothing."""
-        box = [[0, 0, 0, 1, 1, 1, 0]]
+        box, nearby = [0, 0, 0, 1, 1, 1, 0], [[0, side, 0, 1, 1, 1, 0] for side in (-0.1, 0.1)]
         lens: dict[str, Any] = {"projection": np.eye(3, 4)[[1, 2, 0]], "image_size": (9, 9)}
         sensors = {
             "boxes": BoxSensor(metric="iou_3d"),
@@ -182,11 +182,14 @@ class FusionTracker:
             "camera": CameraSensor(**lens),
             "ground": CameraSensor(**lens, ground_height=-1),
         }
-        tracker = FusionTracker(sensors)
-        for time in range(3):  # two boxes in one place leave the pairs ambiguous
-            tracker.update("boxes", box * 2, timestamp=time)
-        for name in sensors:
-            tracker.update(name, [], timestamp=3)
+        for motion in ("interacting", "constant_velocity"):  # the others need no code beyond theirs
+            tracker = FusionTracker(sensors, motion=motion).record()
+            for time, boxes in enumerate([[box]] * 5 + [nearby]):  # the last leaves the pairs ambiguous
+                tracker.update("boxes", boxes, timestamp=time / 10)
+            for name in sensors:
+                tracker.update(name, [], timestamp=0.6)
+            tracker.learned("boxes")
+            tracker.hindsight()
         return self
 
     def save(self, path: PathLike) -> None:
