@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import nullcontext
-from multiprocessing import get_context
+from multiprocessing import active_children, get_context
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +44,7 @@ def warmup(progress: Progress | None = None) -> None:
     """
     # The longest first. Within a part, kernels share the work on those that they call.
     parts = (_fusion, _shapes, _boxes, _assignment, _scoring)
+    bystanders, scratch = set(active_children()), tempfile.TemporaryDirectory()
     pool = ProcessPoolExecutor(
         min(len(parts), os.cpu_count() or 1),
         get_context("spawn"),
@@ -51,7 +52,7 @@ def warmup(progress: Progress | None = None) -> None:
         initargs=(signal.SIGINT, signal.SIG_DFL),
     )
     try:
-        futures = [pool.submit(_run, part) for part in parts]
+        futures = [pool.submit(_run, part, Path(scratch.name)) for part in parts]
         if progress:
             progress(0, len(parts))
         for done, future in enumerate(as_completed(futures), start=1):
@@ -63,13 +64,16 @@ def warmup(progress: Progress | None = None) -> None:
     except BrokenProcessPool:
         raise InputError("a process that was compiling was ended, perhaps for lack of memory") from None
     finally:
-        pool.shutdown(cancel_futures=True)
+        for process in set(active_children()) - bystanders:  # after an error, do not wait for the others
+            process.terminate()
+        pool.shutdown()
+        scratch.cleanup()
 
 
-def _run(part: Callable[[Path], None]) -> None:
+def _run(part: Callable[[Path], None], scratch: Path) -> None:
     warnings.simplefilter("error", NotKeptWarning)
-    with shown_by(nullcontext), tempfile.TemporaryDirectory() as scratch:
-        part(Path(scratch))
+    with shown_by(nullcontext):
+        part(scratch)
 
 
 def _boxes(scratch: Path) -> None:

@@ -44,6 +44,10 @@ def seconds(arguments: list[object], repeats: int, **environment: str) -> float:
 
 
 def main(data: Path) -> None:
+    for command in ("demo", "warmup"):
+        with tempfile.TemporaryDirectory() as cache:
+            first, later = (seconds(["-m", "mot_assoc", command], n, NUMBA_CACHE_DIR=cache) for n in (1, 5))
+        print(f"First {command}: {first:.1f} s; later {later:.2f} s")
     with tempfile.TemporaryDirectory() as out, tempfile.TemporaryDirectory() as cache:
         split = data.resolve() / "MOT17/train"
         track = ["-m", "mot_assoc", "track", split, "--out", out]

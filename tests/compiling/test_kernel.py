@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -62,12 +63,27 @@ def test_a_callee_gets_no_machine_code_of_its_own_and_the_caller_is_kept(run):
     assert [run(), run()] == [("6.0 0\n", True), ("6.0 0\n", False)]
 
 
-@pytest.mark.parametrize(("suffix", "share"), [("nbc", 0.5), ("nbc", 0), ("nbi", 0.5), ("nbi", 0)])
-def test_a_damaged_cache_is_made_again(run, tmp_path, suffix, share):
+@pytest.mark.parametrize("share", [0.5, 0])
+def test_a_damaged_cache_is_made_again(run, tmp_path, share):
     run()
-    (file,) = tmp_path.glob(f"cache/*/*.{suffix}")
+    (file,) = tmp_path.glob("cache/*/*.nbc")
     file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
     assert [run(), run()] == [("6.0 0\n", True), ("6.0 0\n", False)]
+
+
+def test_a_changed_callee_is_compiled_again(run, tmp_path):
+    run()
+    (tmp_path / "job.py").write_text(KERNELS.replace("value + step", "value - step"))
+    assert run() == ("0.0 0\n", True)
+
+
+def test_parallel_processes_keep_each_others_signatures(run, tmp_path):
+    typed = KERNELS.replace("[1.0, 2.0]", "[1, 2], os.environ['KIND']")
+    (tmp_path / "job.py").write_text("import os" + typed)
+    for compiles in (True, False):
+        with ThreadPoolExecutor() as pool:
+            results = list(pool.map(lambda kind: run(KIND=kind), ("f8", "i8")))
+        assert results == [("6.0 0\n", compiles), ("6 0\n", compiles)]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no limit on the size of files")
