@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from llvmlite.binding import parse_assembly
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
@@ -52,7 +53,7 @@ class DiskCache(NullCache):  # type: ignore[misc]
         if result.library.has_dynamic_globals:
             _warn(f"{self._function.__name__} holds an address, such as that of a large global array")
             return
-        content, causes = dumps(result._reduce()), []
+        content, causes = dumps(_quick_to_load(result)), []
         for path in self._paths(signature, result.target_context):
             try:
                 with atomic_path(path) as scratch:
@@ -67,6 +68,14 @@ class DiskCache(NullCache):  # type: ignore[misc]
         key = hashlib.sha256(repr((signature, machine)).encode()).hexdigest()[:16]
         name = f"{self._function.__module__}.{self._function.__qualname__}.{key}.nbc"
         return [folder / name for folder in cache_folders()]
+
+
+def _quick_to_load(result: Any) -> tuple[Any, ...]:
+    """Without the bitcode, which only callers need, and without what would import numba's helpers."""
+    (name, kind, (machine_code, _)), *rest, environments = result._reduce()
+    entry = parse_assembly(f'define void @"{result.fndesc.llvm_cpython_wrapper_name}"() {{ ret void }}')
+    own = [each for each in environments if not each.globals["__name__"].startswith("numba.")]
+    return (name, kind, (machine_code, entry.as_bitcode())), *rest, own
 
 
 def _warn(cause: str) -> None:

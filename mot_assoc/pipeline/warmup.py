@@ -97,14 +97,15 @@ def _fusion(scratch: Path) -> None:
 
 
 def _scoring(_: Path) -> None:
-    for metric, columns in {
+    examples: dict[str, dict[str, object]] = {
         "iou": {"left": 0, "top": 0, "width": 2, "height": 2},
         "iou_3d": {"x": 0, "y": 0, "z": 0, "length": 2, "width": 2, "height": 2, "yaw": 0},
         "iou_oriented": {"cx": 0, "cy": 0, "width": 2, "height": 2, "angle": 0},
         "euclidean": {"x": 0, "y": 0},
         "oks": {"x0": 0, "y0": 0, "x1": 2, "y1": 2},
         "mask": {"segmentation": [{"size": [2, 2], "counts": "13"}] * 2},
-    }.items():
+    }
+    for metric, columns in examples.items():
         rows = pd.DataFrame({"frame": [1, 2], "id": 1} | columns)
         evaluate(rows, rows, metric=metric, threshold=0.5, sigmas=0.1 if metric == "oks" else None)
     gospa([[0, 0]], [[0, 1]], cutoff=2)

@@ -62,7 +62,7 @@ def test_a_terminal_shows_what_is_compiling(tmp_path):
     with subprocess.Popen([sys.executable, "-c", SHORT_COMMAND], stderr=device, env=variables) as process:
         os.close(device)
         shown = b""
-        with open(ours, "rb", 0) as screen, suppress(OSError):  # Linux raises at the end
+        with os.fdopen(ours, "rb", 0) as screen, suppress(OSError):  # Linux raises at the end
             while part := screen.read(4096):
                 shown += part
     assert process.returncode == 0

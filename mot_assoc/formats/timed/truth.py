@@ -8,7 +8,6 @@ from mot_assoc.arrays import Floats
 from mot_assoc.errors import InputError
 from mot_assoc.formats.format import Tracks
 from mot_assoc.formats.table import Table
-from mot_assoc.formats.timed import earth
 from mot_assoc.formats.timed.rows import AXES, GEODETIC, SIZES, TimedRows, timed_rows
 from mot_assoc.formats.times import as_dates
 from mot_assoc.metrics.accuracy import whitening_of
@@ -82,6 +81,8 @@ def _positions(true: TimedRows, found: TimedRows) -> tuple[Floats, Floats, Float
     if names := _shared(AXES, true, found):
         true_places, places, axes = true.numbers(*names), found.numbers(*names), np.eye(len(names))
     elif names := _shared(GEODETIC, true, found):
+        from mot_assoc.formats.timed import earth  # it loads all of fusion
+
         true_places, places = (earth.geodetic_places(side, len(names) == 3) for side in (true, found))
         origin = (true_places if len(true) else places)[0]
         axes = earth.local_axes(places, origin)[:, : len(names)]
