@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from mot_assoc.assignment.escalation import match
 from mot_assoc.assignment.inputs import (
     NO_PRICES,
     MissCost,
@@ -15,7 +16,7 @@ from mot_assoc.assignment.inputs import (
 )
 from mot_assoc.assignment.matching import Matching
 from mot_assoc.assignment.matrix import INVALID, match_matrix
-from mot_assoc.assignment.solve import METHODS, match_pairs
+from mot_assoc.assignment.solve import METHODS
 from mot_assoc.errors import choose
 
 _FLOAT = np.dtype(np.float64)
@@ -50,4 +51,4 @@ def assign(
             return Matching(len(matrix), indices, count, total)
     starts, cols, costs, n_cols = checked_pairs(cost, gate, maximize)  # names an invalid entry
     prices = miss_prices(miss_cost, len(starts) - 1, n_cols)
-    return Matching(len(starts) - 1, *match_pairs(starts, cols, costs, n_cols, prices, code, maximize))
+    return match((starts, cols, costs, n_cols), prices, code, maximize)

@@ -37,7 +37,7 @@ def match_matrix(matrix: Floats, gate: float, prices: Floats, method: int, maxim
         valid &= costs[pair] > -np.inf
     if not valid:
         return starts, INVALID, 0.0
-    return match_pairs(starts, cols, costs, matrix.shape[1], prices, method, maximize)
+    return match_pairs(starts, cols, costs, matrix.shape[1], prices, method, maximize, np.inf)
 
 
 @kernel

@@ -14,7 +14,7 @@ class Problem(NamedTuple):
     """Row `i` may take column `cols[p]` at `costs[p]`, for `p` in `range(starts[i], starts[i + 1])`.
 
     The prices are paid by each row and column left unmatched. Row prices are either all finite, or
-    all infinite, which asks for as many pairs as possible.
+    all infinite, which asks for as many pairs as possible. Only the auction mixes the two.
     """
 
     starts: Ints

@@ -14,18 +14,19 @@ from mot_assoc.compiling.kernel import in_place_kernel, kernel
 
 AUTO, MUNKRES, GREEDY = range(3)
 METHODS = {"auto": AUTO, "munkres": MUNKRES, "greedy": GREEDY}
+GAVE_UP = -2  # in place of the number of pairs
 
 Packed: TypeAlias = tuple[Ints, int, float]  # the arguments of `Matching`, after the number of rows
 
 
 @kernel
-def solve(problem: Problem, method: int, maximize: bool) -> Ints:
+def solve(problem: Problem, method: int, maximize: bool, patience: float = np.inf) -> Ints:
     """The index of each row's pair, or -1. The costs of a maximisation are already negated."""
     if method == MUNKRES:
         return solve_munkres(problem, maximize)
     if method == GREEDY:
         return solve_greedy(problem)
-    return solve_sparse(problem)
+    return solve_sparse(problem, patience)
 
 
 @kernel
@@ -70,15 +71,32 @@ def prevent_overflow(problem: Problem) -> float:
 
 @kernel
 def match_pairs(
-    starts: Ints, cols: Ints, costs: Floats, n_cols: int, prices: Floats, method: int, maximize: bool
+    starts: Ints,
+    cols: Ints,
+    costs: Floats,
+    n_cols: int,
+    prices: Floats,
+    method: int,
+    maximize: bool,
+    patience: float,
 ) -> Packed:
     """Solve a problem whose costs are finite, and which may be changed."""
     problem = priced_problem(starts, cols, costs, n_cols, prices)
     factor = prevent_overflow(problem)
-    chosen, total = solve(problem, method, maximize), 0.0
+    chosen = solve(problem, method, maximize, patience if factor == 1.0 else np.inf)
+    if len(chosen) < len(problem.row_prices):
+        return chosen, GAVE_UP, 0.0
+    indices, count, total = packed(problem, chosen, maximize)
+    return indices, count, total * factor
+
+
+@kernel
+def packed(problem: Problem, chosen: Ints, maximize: bool) -> Packed:
+    """The result, from each row's pair. `chosen` is overwritten."""
+    cols, costs, total = problem.cols, problem.costs, 0.0
     for row in range(len(chosen)):
         if chosen[row] >= 0:
             total += -costs[chosen[row]] if maximize else costs[chosen[row]]
             chosen[row] = cols[chosen[row]]
-    indices, count = pack_indices(chosen, n_cols)
-    return indices, count, total * factor
+    indices, count = pack_indices(chosen, len(problem.col_prices))
+    return indices, count, total

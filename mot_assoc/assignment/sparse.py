@@ -20,40 +20,54 @@ COLUMN = np.dtype(
 )
 SETTLED = -np.inf
 MOST_BIDS = 100
+LONG_SEARCH = 400  # columns
 LOW_HALF = 2**32 - 1
 
 
 @kernel
-def solve_sparse(problem: Problem) -> Ints:
-    """The optimum, as the index of each row's pair, or -1."""
-    pair_of_row, columns = augment_all_rows(problem)
-    for col in range(len(columns)):
+def solve_sparse(problem: Problem, patience: float = np.inf) -> Ints:
+    """The optimum, as the index of each row's pair, or -1. Empty if `patience` runs out."""
+    pair_of_row, columns = nothing_matched(len(problem.row_prices), problem.col_prices)
+    solved = augment_rows(problem, pair_of_row, columns, patience)
+    for col in range(len(columns) * solved):
         if columns[col].distance == SETTLED:
-            _rematch_contested(problem, pair_of_row, columns)
+            solved = _rematch_contested(problem, pair_of_row, columns, patience)
             break
-    return pair_of_row
+    return pair_of_row[: len(pair_of_row) * solved]
 
 
 @kernel
-def augment_all_rows(problem: Problem) -> tuple[Ints, Records]:
-    """Add the rows one by one. Returns each row's pair, and the columns with their duals."""
-    n_rows, n_cols = len(problem.row_prices), len(problem.col_prices)
-    pair_of_row = filled_ints(n_rows, -1)
-    columns = np.empty(n_cols, COLUMN)
-    for col in range(n_cols):
+def nothing_matched(n_rows: int, duals: Floats) -> tuple[Ints, Records]:
+    """Each row's pair, and the columns."""
+    columns = np.empty(len(duals), COLUMN)
+    for col in range(len(duals)):
         column = columns[col]
-        column.dual, column.distance, column.owner = problem.col_prices[col], np.inf, -1
+        column.dual, column.distance, column.owner = duals[col], np.inf, -1
+    return filled_ints(n_rows, -1), columns
+
+
+@kernel
+def augment_rows(problem: Problem, pair_of_row: Ints, columns: Records, patience: float) -> bool:
+    """Add the unmatched rows one by one. False once long searches have reached `patience` columns."""
+    n_rows, n_cols = len(pair_of_row), len(columns)
     waiting, n_waiting = np.empty(n_rows, np.int64), 0
     for row in range(n_rows):
-        waiting[n_waiting] = _bid(problem, row, pair_of_row, columns)
+        waiting[n_waiting] = row
+        n_waiting += pair_of_row[row] < 0
+    n_bidders, n_waiting = n_waiting, 0
+    for index in range(n_bidders):
+        waiting[n_waiting] = _bid(problem, waiting[index], pair_of_row, columns)
         n_waiting += waiting[n_waiting] >= 0
     if n_waiting == 0:
-        return pair_of_row, columns
+        return True
     heap = np.empty(len(problem.cols) + 1, HEAP_ENTRY)
     reached, settled_at = np.empty(n_cols, np.int64), np.empty(n_cols, np.float64)
     for index in range(n_waiting):
-        _augment(problem, waiting[index], pair_of_row, columns, heap, reached, settled_at)
-    return pair_of_row, columns
+        n_reached = _augment(problem, waiting[index], pair_of_row, columns, heap, reached, settled_at)
+        patience -= n_reached * (n_reached > LONG_SEARCH)
+        if patience < 0.0:
+            return False
+    return True
 
 
 @in_place_kernel
@@ -92,8 +106,11 @@ def _augment(
     heap: Records,
     reached: Ints,
     settled_at: Floats,
-) -> None:
-    """Dijkstra from `root` to the nearest free column, or to a row that is cheaper to leave out."""
+) -> int:
+    """Dijkstra from `root` to the nearest free column, or to a row that is cheaper to leave out.
+
+    Returns the number of columns reached that a later search may reach again.
+    """
     starts, cols, costs, row_prices, _ = problem
     shortest, last_row, last_pair = np.inf, -1, -1
     row, offset = root, 0.0
@@ -125,7 +142,7 @@ def _augment(
                 offset = distance - (costs[pair_of_row[row]] - column.dual)
 
     if last_row < 0:
-        return  # no way out: these columns stay SETTLED, and later searches pass them by
+        return 0  # no way out: these columns stay SETTLED, and later searches pass them by
     for index in range(n_reached):
         column = columns[reached[index]]
         if column.distance == SETTLED:
@@ -137,12 +154,12 @@ def _augment(
         if pair >= 0:
             columns[cols[pair]].owner = row
         if row == root:
-            return
+            return n_reached
         row, pair = columns[cols[given_up]].via_row, columns[cols[given_up]].via_pair
 
 
 @kernel
-def _rematch_contested(problem: Problem, pair_of_row: Ints, columns: Records) -> None:
+def _rematch_contested(problem: Problem, pair_of_row: Ints, columns: Records, patience: float) -> bool:
     """Choose which rows get the columns that too many rows want.
 
     Every largest matching gives those columns to those rows (Dulmage and Mendelsohn), so each column can
@@ -166,6 +183,9 @@ def _rematch_contested(problem: Problem, pair_of_row: Ints, columns: Records) ->
     for index in range(count):
         partners[index], costs[index] = rows[order[index]], problem.costs[pairs[order[index]]]
     transposed = Problem(starts, partners, costs, filled(n_cols, np.inf), filled(n_rows, 0.0))
-    for chosen in augment_all_rows(transposed)[0]:
+    pair_of_col, owners = nothing_matched(n_cols, transposed.col_prices)
+    solved = augment_rows(transposed, pair_of_col, owners, patience)
+    for chosen in pair_of_col:
         if chosen >= 0:
             pair_of_row[partners[chosen]] = pairs[order[chosen]]
+    return solved

@@ -6,15 +6,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mot_assoc.arrays import Floats, Ints, as_floats, as_number, as_rows
+from mot_assoc.assignment.api import assign
+from mot_assoc.assignment.escalation import match
 from mot_assoc.assignment.inputs import MissCost, miss_prices
-from mot_assoc.assignment.matching import Matching
-from mot_assoc.assignment.solve import METHODS, match_pairs
+from mot_assoc.assignment.matching import Matching, pack_indices
+from mot_assoc.assignment.solve import AUTO, METHODS
 from mot_assoc.association.distances import cholesky_factors
-from mot_assoc.association.pairs import GIOU, MAHALANOBIS, METRICS, gated_pairs
+from mot_assoc.association.locality import spatial_order
+from mot_assoc.association.pairs import GIOU, MAHALANOBIS, METRICS, fill_costs, gated_pairs, is_pile
+from mot_assoc.association.search import MAX_PAIRS
 from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.errors import InputError, choose
 
 MAX_COORDINATE = 1e150  # squares and areas stay finite
+MATRIX_FROM = 500_000  # pairs. From here on, a pile is quicker to solve as a full matrix
+SORTED_FROM = 30_000  # rows on each side. From here on, they outgrow the cache
 _NO_FACTORS = np.empty((0, 0, 0))
 _NO_CLASSES = np.empty(0, np.int64)
 
@@ -28,6 +34,14 @@ class _Geometry(NamedTuple):
     gate: float
     factors: Floats
     classes: Ints
+
+    def take(self, rows: Ints, cols: Ints) -> "_Geometry":
+        return self._replace(
+            a=self.a.take(rows, 0),
+            b=self.b.take(cols, 0),
+            factors=self.factors.take(rows, 0) if len(self.factors) else self.factors,
+            classes=self.classes[np.r_[rows, len(self.a) + cols]] if len(self.classes) else self.classes,
+        )
 
 
 def associate(
@@ -55,7 +69,24 @@ def associate(
     geometry = _geometry(a, b, metric, gate, covariance, classes)
     n_rows, n_cols = len(geometry.a), len(geometry.b)
     prices = miss_prices(miss_cost, n_rows, n_cols)
-    return Matching(n_rows, *match_pairs(*gated_pairs(*geometry), n_cols, prices, code, False))
+    if n_rows * n_cols >= MATRIX_FROM and code == AUTO:
+        if n_rows * n_cols <= MAX_PAIRS and is_pile(*geometry):
+            matrix = np.empty((n_rows, n_cols))  # NumPy asks for huge pages, and numba does not
+            fill_costs(*geometry, matrix)
+            return assign(matrix, miss_cost=miss_cost)
+        if min(n_rows, n_cols) >= SORTED_FROM:
+            return _match_in_spatial_order(geometry, prices)
+    return match((*gated_pairs(*geometry), n_cols), prices, code, False)
+
+
+def _match_in_spatial_order(geometry: _Geometry, prices: Floats) -> Matching:
+    rows, cols = spatial_order(geometry.a), spatial_order(geometry.b)
+    if len(prices) > 1:
+        prices = prices[np.r_[rows, len(rows) + cols]]
+    found = match((*gated_pairs(*geometry.take(rows, cols)), len(cols)), prices, AUTO, False)
+    col_of_row = np.full(len(rows), -1)
+    col_of_row[rows[found.rows]] = cols[found.cols]
+    return Matching(len(rows), *pack_indices(col_of_row, len(cols)), found.total)
 
 
 def pair_costs(

@@ -11,6 +11,7 @@ from mot_assoc.compiling.kernel import in_place_kernel, kernel
 
 IOU, GIOU, EUCLIDEAN, MAHALANOBIS = range(4)
 METRICS = {"iou": IOU, "giou": GIOU, "euclidean": EUCLIDEAN, "mahalanobis": MAHALANOBIS}
+SAMPLES = 32
 SLACK = 1e-9  # windows are this much wider, so that rounding never hides a pair on the gate
 
 
@@ -42,20 +43,50 @@ def gated_pairs(
     kept = 0
     for pair in range(len(cols)):
         row, col = row + int(costs[pair]), cols[pair]
-        if metric == EUCLIDEAN:
-            cost = _euclidean(a, row, b, col)
-        elif metric == IOU:
-            cost = 1.0 - iou(box_at(a, row), box_at(b, col))
-        elif metric == GIOU:
-            cost = 1.0 - giou(box_at(a, row), box_at(b, col))
-        else:
-            cost = _mahalanobis(a, row, b, col, factors, whitened)
+        cost = _cost(a, row, b, col, metric, factors, whitened)
         cols[kept], costs[kept] = col, cost
         kept += (cost <= gate) & (cost < np.inf)
         starts[row + 1] = kept
     for row in range(len(a)):
         starts[row + 1] = max(starts[row + 1], starts[row])
     return starts, cols[:kept], costs[:kept]
+
+
+@kernel
+def is_pile(a: Floats, b: Floats, metric: int, gate: float, factors: Floats, classes: Ints) -> bool:
+    """Whether most pairs are allowed, by a sample. A wrong guess costs only time."""
+    whitened, allowed = np.empty(a.shape[1], np.float64), 0
+    for sample in range(SAMPLES):
+        row, col = sample * len(a) // SAMPLES, (sample * 13 + 5) % SAMPLES * len(b) // SAMPLES
+        if len(classes) == 0 or classes[row] == classes[len(a) + col]:
+            allowed += _cost(a, row, b, col, metric, factors, whitened) <= gate
+    return 2 * allowed > SAMPLES
+
+
+@kernel
+def fill_costs(
+    a: Floats, b: Floats, metric: int, gate: float, factors: Floats, classes: Ints, matrix: Floats
+) -> None:
+    """Every pair's cost, or `inf` for one that is not allowed, without a search."""
+    whitened = np.empty(a.shape[1], np.float64)
+    for row in range(len(a)):
+        for col in range(len(b)):
+            cost = _cost(a, row, b, col, metric, factors, whitened)
+            matrix[row, col] = cost if cost <= gate else np.inf
+        for col in range(len(b) if len(classes) > 0 else 0):
+            if classes[row] != classes[len(a) + col]:
+                matrix[row, col] = np.inf
+
+
+@in_place_kernel
+def _cost(a: Floats, row: int, b: Floats, col: int, metric: int, factors: Floats, whitened: Floats) -> float:
+    if metric == EUCLIDEAN:
+        return _euclidean(a, row, b, col)
+    if metric == IOU:
+        return 1.0 - iou(box_at(a, row), box_at(b, col))
+    if metric == GIOU:
+        return 1.0 - giou(box_at(a, row), box_at(b, col))
+    return _mahalanobis(a, row, b, col, factors, whitened)
 
 
 @in_place_kernel

@@ -13,7 +13,7 @@ from mot_assoc.compiling.lanes import LANES, count_bits, lanes_at_least, lanes_a
 from mot_assoc.errors import InputError
 
 LEAF_SIZE = 3 * LANES
-LEAST_SAMPLE, SAMPLE_SHARE = 8, 32  # a large node samples more, so that it notices a few huge boxes
+LEAST_SAMPLE, SAMPLE_SHARE = 8, 32  # a large node samples more
 MAX_DEPTH = 128
 MAX_PAIRS = 150_000_000  # about 4 GB, with their costs
 _TOO_MANY = f"over {MAX_PAIRS:,} pairs are near each other; use a tighter gate, or fewer rows"
@@ -165,24 +165,24 @@ def _choose_split(
     """The axis on which a sample is most spread out for its sizes, and twice its mean there."""
     dims = queries.shape[1] >> 1
     upper = targets.shape[1] - dims
-    n_samples = max(LEAST_SAMPLE, (node.end - node.first) // SAMPLE_SHARE)
-    stride, asker_stride = (
-        (node.end - node.first) // n_samples,
-        (node.end_asker - node.first_asker) // n_samples,
-    )
+    n_targets, n_askers = node.end - node.first, node.end_asker - node.first_asker
+    # Many askers for few targets hint at a huge target, which the sample must not miss.
+    n_samples = min(max(LEAST_SAMPLE, n_targets // SAMPLE_SHARE, n_askers // 4 - n_targets), n_targets)
+    stride, asker_stride = n_targets // n_samples, n_askers // n_samples
     best_axis, best_pivot, best_gain = 0, 0.0, -1.0
     for turn in range(dims):
         axis = (node.depth + turn) % dims  # where no axis is better, they take turns
         low, high, total, sizes = np.inf, -np.inf, 0.0, 0.0
         for sample in range(n_samples):
-            target, query = (
-                order[node.first + sample * stride],
-                askers[node.first_asker + sample * asker_stride],
-            )
+            target = order[node.first + sample * stride]
             centre = targets[target, axis] + targets[target, upper + axis]
             low, high, total = min(low, centre), max(high, centre), total + centre
             sizes += targets[target, upper + axis] - targets[target, axis]
-            sizes += abs(queries[query, dims + axis] - queries[query, axis])
+        for sample in range(n_samples):  # only the part of a query that lies among the targets counts
+            query = askers[node.first_asker + sample * asker_stride]
+            sizes += max(
+                min(queries[query, dims + axis], 0.5 * high) - max(queries[query, axis], 0.5 * low), 0.0
+            )
         gain = (high - low) / sizes if high > low else 0.0
         if gain > best_gain:
             best_axis, best_pivot, best_gain = axis, total / n_samples, gain

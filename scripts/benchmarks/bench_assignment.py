@@ -128,6 +128,13 @@ def growth() -> None:
     times, memory = [seconds_per_call(job, 3.0)[0] for job in jobs], [peak_bytes(job) for job in jobs]
     print(f"associate, 100,000 to 1,000,000: {times[0]:.3f} to {times[1]:.3f} s, ", end="")
     print(f"time {times[1] / times[0]:.1f}x, memory {memory[1] / memory[0]:.1f}x")
+    for spread in (0.0, 3.0):
+        piles = [rng.normal((0, 0, 50, 50), spread, (2, n, 4)) for n in (1000, 3000)]
+        times = [
+            seconds_per_call(partial(associate, *pile, metric="iou", gate=0.8), 1.0)[0] for pile in piles
+        ]
+        print(f"A pile with a spread of {spread} px, 1,000 to 3,000 boxes: ", end="")
+        print(f"{times[0]:.3f} to {times[1]:.3f} s, {times[1] / times[0]:.1f}x")
 
 
 if __name__ == "__main__":

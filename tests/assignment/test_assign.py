@@ -5,9 +5,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
-from scipy.sparse.csgraph import maximum_bipartite_matching
+from scipy.sparse.csgraph import maximum_bipartite_matching, min_weight_full_bipartite_matching
 
 from mot_assoc import InputError, assign
+from mot_assoc.assignment import escalation
+from mot_assoc.assignment.auction import solve_by_auction
+from mot_assoc.assignment.posed import PosedProblem
 from tests.oracles import allowed_by, objective, pairs_of, ranked_objectives
 
 X = np.inf
@@ -49,6 +52,43 @@ def test_equals_brute_force(method, problem):
     assert_well_formed(matrix, matching, options)
     assert objective(matrix, pairs_of(matching), **options) == ranked_objectives(matrix, **options)[0]
     assert np.array_equal(matrix, before)
+
+
+@settings(max_examples=400)
+@given(problems())
+def test_auction_equals_brute_force(problem):
+    matrix, options = problem
+    posed = PosedProblem(matrix, **options).problem
+    if len(posed.cols) > 0:
+        chosen = solve_by_auction(posed)
+        pairs = [(row, posed.cols[pair]) for row, pair in enumerate(chosen) if pair >= 0]
+        assert objective(matrix, pairs, **options) == ranked_objectives(matrix, **options)[0]
+
+
+@pytest.mark.parametrize("shape", [(150, 150), (140, 160), (160, 140)])
+@pytest.mark.parametrize("density", [0.02, 0.05, 1.0])
+def test_auction_equals_scipy(shape, density):
+    rng = np.random.default_rng(shape)
+    for full in families(rng, *shape):
+        matrix = np.where(rng.random(shape) < density, full, X)
+        posed = PosedProblem(matrix, None, None, False).problem
+        chosen = solve_by_auction(posed)
+        count = (maximum_bipartite_matching(sparse.csr_array(matrix < X)) >= 0).sum()
+        padded = np.hstack([matrix, np.zeros((shape[0], shape[0] - count))])
+        assert len(set(posed.cols[chosen[chosen >= 0]])) == count
+        expected = padded[linear_sum_assignment(padded)].sum()
+        assert posed.costs[chosen[chosen >= 0]].sum() == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize("maximize", [False, True])
+def test_a_tangled_graph_goes_to_the_auction(maximize, monkeypatch):
+    auctions, n = [], 4000
+    monkeypatch.setattr(escalation, "solve_by_auction", lambda p: auctions.append(p) or solve_by_auction(p))
+    graph = sparse.random_array((n, n), density=12 / n, rng=np.random.default_rng(0)).tocsr()
+    matching = assign(graph, maximize=maximize)
+    assert len(auctions) == 1
+    assert np.array_equal(matching.cols, min_weight_full_bipartite_matching(graph, maximize)[1])
+    assert matching.total == pytest.approx(graph[matching.rows, matching.cols].sum())
 
 
 @given(problems())

@@ -2,10 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from mot_assoc import InputError, assign, associate, pair_costs
-from tests.oracles import box_overlaps
+from tests.oracles import box_overlaps, pairs_of
 
 seeds, sizes = st.integers(0, 2**32), st.sampled_from([0, 1, 5, 49, 300])
 
@@ -53,6 +56,32 @@ def test_mahalanobis_with_classes(seed, n, m, dims):
     classes = rng.choice(["car", "bus"], n), rng.choice(["car", "bus", "tram"], m)
     matrix[classes[0][:, None] != classes[1]] = np.inf
     assert_same_as_matrix(a, b, matrix, 3.0, metric="mahalanobis", covariance=covariance, classes=classes)
+
+
+@pytest.mark.parametrize("labels", [1, 2])
+def test_a_pile_equals_scipy(labels):
+    rng = np.random.default_rng(labels)
+    corners = rng.normal(100, 3, (1800, 2))
+    a, b = np.split(np.hstack([corners, corners + rng.normal(50, 2, (1800, 2))]), 2)
+    classes = (rng.random((2, 900)) < 0.1) * (labels - 1)
+    matrix = 1 - box_overlaps(a, b)[0]
+    matrix[(matrix > 0.3) | (classes[0][:, None] != classes[1])] = 0.8
+    found = associate(a, b, metric="iou", gate=0.3, miss_cost=0.4, classes=tuple(classes))
+    expected = matrix[linear_sum_assignment(matrix)].sum()
+    assert found.total + 0.8 * len(found.unmatched_rows) == pytest.approx(expected, rel=1e-12)
+
+
+def test_prices_classes_and_covariances_follow_their_rows_in_a_large_problem():
+    rng, n = np.random.default_rng(0), 30_000
+    a, b = rng.random((2, n, 2)) * 150
+    variances, classes, prices = rng.uniform(0.5, 1, n), rng.integers(0, 2, (2, n)), rng.random((2, n))
+    near = KDTree(a).sparse_distance_matrix(KDTree(b), 1.0, output_type="ndarray")
+    near = near[classes[0][near["i"]] == classes[1][near["j"]]]
+    graph = sparse.coo_array((near["v"] / np.sqrt(variances[near["i"]]), (near["i"], near["j"])), (n, n))
+    options = {"gate": 1.0, "miss_cost": tuple(prices)}
+    covariance = variances[:, None, None] * np.eye(2)
+    found = associate(a, b, metric="mahalanobis", covariance=covariance, classes=tuple(classes), **options)
+    assert pairs_of(found) == pairs_of(assign(graph, **options))
 
 
 def test_a_quarter_million_points_on_a_line_find_their_partners():
