@@ -31,6 +31,7 @@ FIT_WEIGHT, USUAL_FIT = 4.0, 0.7
 # Hits count as independent after this many seconds. A track that is not yet reported is judged sooner.
 REPEAT_SECONDS, YOUNG_REPEAT_SECONDS = 0.3, 0.1
 LEAST_WITH_ID = 0.3  # the existence of a track that has an id and still finds detections
+COPY_OVERLAP, COPY_ODDS = 0.97, -4.0  # no score makes up for being the same box again
 OUTSIDE_WEIGHT = 2.0
 SHOW_HIDDEN, SHOW_HITS, SHOW_EXISTENCE = 2.0, 0.4, 0.2
 
@@ -88,6 +89,7 @@ def weigh_hit(scene: Record, track: Record, detection: Record, fit: float) -> fl
     """The track's existence after this detection."""
     model, has_id = scene.model, track.life.id != NO_ID
     alone = detection.quality - model.duplicate * square(detection.crowding)
+    alone = min(alone, COPY_ODDS) if detection.crowding > COPY_OVERLAP else alone
     detection.evidence = (
         alone + PEAK_SHARE * (track.peak_quality - detection.quality) + FIT_WEIGHT * (fit - USUAL_FIT)
     )
