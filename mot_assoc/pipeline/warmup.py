@@ -15,8 +15,11 @@ import numpy as np
 import pandas as pd
 
 from mot_assoc.assignment.api import assign
+from mot_assoc.assignment.auction import solve_by_auction
 from mot_assoc.assignment.batch import assign_batch
 from mot_assoc.assignment.murty import k_best
+from mot_assoc.assignment.posed import PosedProblem
+from mot_assoc.assignment.solve import packed
 from mot_assoc.assignment.steps import munkres_steps
 from mot_assoc.association.api import associate
 from mot_assoc.compiling.announcing import shown_by
@@ -118,3 +121,7 @@ def _assignment(_: Path) -> None:
     k_best(costs, 2)
     list(munkres_steps(costs))
     associate(costs, costs, metric="euclidean", gate=1)
+    # What only large problems come to: the auction, and a pile as a full matrix.
+    problem = PosedProblem(costs, None, None, False).problem
+    packed(problem, solve_by_auction(problem), False)
+    associate(np.zeros((800, 1)), np.zeros((800, 1)), metric="euclidean", gate=1)
