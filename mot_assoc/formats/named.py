@@ -20,13 +20,15 @@ class NamedTable:
     table: Table  # with a column for each heading
     names: list[str]  # the headings, in our spelling
 
-    def places(self, needed: Sequence[str], optional: Sequence[str] = ()) -> dict[str, int]:
+    def places(self, needed: Sequence[str], optional: Sequence[str] = (), remedy: str = "") -> dict[str, int]:
         for name in (*needed, *optional):
             if self.names.count(name) > 1:
                 raise self.table.error(-1, f"two columns are named {name}")
         if missing := [name for name in needed if name not in self.names]:
             found = ", ".join(self.names)
-            raise self.table.error(-1, f"no column named {', '.join(missing)}; the header has {found}")
+            raise self.table.error(
+                -1, f"no column named {', '.join(missing)}; the header has {found}{remedy}"
+            )
         return {name: self.names.index(name) for name in (*needed, *optional) if name in self.names}
 
 

@@ -47,7 +47,8 @@ def read_sensor_log(log: NamedTable, names: Sequence[str], of_tracks: bool) -> S
     for row, col in combinations(range(len(names)), 2):
         cells["".join(sorted((names[row], names[col]))) + "_cov"] = row, col
     table = log.table
-    places = log.places(("time", *names), ("score", "class", *(cells if has_covariances else ())))
+    remedy = '; name them in the rig, as in headings = {time = "stamp"}'
+    places = log.places(("time", *names), ("score", "class", *(cells if has_covariances else ())), remedy)
     blank = np.logical_and.reduce([table.columns[places[name]].astype(str) == "" for name in names])
 
     def measured(name: str) -> Floats:

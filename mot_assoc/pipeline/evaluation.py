@@ -241,8 +241,9 @@ def _results_by_name(results: Any, names: list[str], shape: str) -> Mapping[str,
             return dict.fromkeys(names, joined(by_image))
     missing = [name for name in names if name not in found]
     if len(missing) == len(names):
+        remedy = "; to pair other names, give the result's file" if len(names) == 1 and found else ""
         raise InputError(
-            f"no results for {', '.join(missing)}; the results have {', '.join(found) or 'none'}"
+            f"no results for {', '.join(missing)}; the results have {', '.join(found) or 'none'}{remedy}"
         )
     if missing:
         raise InputError(

@@ -1,5 +1,6 @@
 import json
 import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,10 @@ def test_demo_runs_from_any_folder_and_leaves_nothing(command, tmp_path, monkeyp
     assert status == 0
     assert float(out.splitlines()[1].split()[1]) > 75
     assert not list(tmp_path.iterdir())
+
+
+def test_the_version_is_the_installed_one(command):
+    assert command("--version") == (0, f"mot-assoc {version('mot-assoc')}\n", "")
 
 
 def test_the_sample_is_what_the_simulator_makes(sample):

@@ -118,6 +118,13 @@ def test_missing_results_are_named(tmp_path):
     assert list(evaluate(tmp_path / "truth", tmp_path / "out", sequences="n*").sequences) == ["north"]
 
 
+def test_other_names_pair_only_as_two_files(tmp_path):
+    truth, results = save(tmp_path / "truth.txt", WALK), save(tmp_path / "out/boxes.txt", SWITCHING)
+    with pytest.raises(InputError, match="give the result's file"):
+        evaluate(truth, tmp_path / "out")
+    assert list(evaluate(truth, results).sequences) == ["truth"]
+
+
 def test_an_empty_result_file_is_all_misses(tmp_path):
     scores = evaluate(WALK, save(tmp_path / "empty.txt", []))
     assert figures(scores, "CLR_FN", "HOTA", "MOTA", "ML") == [5, 0, 0, 1]
