@@ -20,7 +20,7 @@ from mot_assoc.formats.rows import Rows, box_columns
 from mot_assoc.formats.shapes import flat_keypoints
 from mot_assoc.formats.source import MAX_FILE_BYTES, Source, is_hidden, safe_name
 
-_NAME = re.compile(r"(.*?)[_-]?(\d{1,18})\.txt")  # the video, and the frame
+_NAME = re.compile(r"(.*?)[_-]?(\d{1,18})\.txt", re.IGNORECASE)  # the video, and the frame
 _ROW = re.compile(
     rb"(\xef\xbb\xbf)?\s*\d+(\.0*)?"  # the class
     rb"([ \t]+-?([01](\.\d*)?|\.\d+|[\d.]+e-\d+)){4}"  # the box, as shares of the image

@@ -130,7 +130,7 @@ def test_a_folder_of_yolo_labels(tmp_path, extras):
         values = np.column_stack(
             [rows["id"] - 1, rows.iloc[:, 2:6] / np.array([800, 400, 800, 400]), rows[list(extras)]]
         )
-        np.savetxt(labels / f"clip_{frame}.txt", values, "%g")
+        np.savetxt(labels / f"clip_{frame}.{'TXT' if frame == 5 else 'txt'}", values, "%g")
     tracks = track(tmp_path / "run", Settings(image_size=(800, 400), report_predicted=False))
     assert (mota(TRUTH, tracks), set(tracks["class"]), set(tracks["score"])) == (
         0.95,
