@@ -47,7 +47,7 @@ def check_keys(what: str, values: Any, known: Collection[str]) -> None:
         raise InputError(f"{what} must be a table of names and values; got {values!r}")
     for key in values:
         if key not in known:
-            alike = difflib.get_close_matches(str(key).lower(), known, n=1)
+            alike = difflib.get_close_matches(str(key).lower(), known, n=1, cutoff=0.75)
             hint = f"did you mean {alike[0]!r}?" if alike else f"the keys are {', '.join(known)}"
             raise InputError(f"unknown key {key!r} in {what}; {hint}")
 

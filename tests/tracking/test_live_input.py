@@ -105,6 +105,7 @@ def test_settings_from_toml(tmp_path):
     [
         ("max_lost_second = 1", "did you mean 'max_lost_seconds'"),
         ("[model]\nbirt = 1", "did you mean 'birth'"),
+        ("max_age = 30", "the keys are .*max_lost_seconds"),  # and not the unrelated max_distance
         ("[tracker]\nframe_rate = 1", "unknown key 'tracker'"),
         ("\nframe_rate: 30", "line 2"),
         ("frame_rate = '30'", "frame_rate must be a finite number"),
