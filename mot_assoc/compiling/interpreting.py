@@ -21,7 +21,12 @@ def interpreted(function: Callable[..., Any]) -> Callable[..., Any]:
     @cache
     def prepared() -> Callable[..., Any]:  # not before the first call, when its module is complete
         names = {name: _with_attributes(value) for name, value in function.__globals__.items()}
-        return FunctionType(function.__code__, names | {"math": _MATH}, closure=function.__closure__)
+        return FunctionType(
+            function.__code__,
+            names | {"math": _MATH},
+            argdefs=function.__defaults__,
+            closure=function.__closure__,
+        )
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
