@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mot_assoc.adapters.base import Adapter, tracked_rows
-from mot_assoc.arrays import as_floats
+from mot_assoc.arrays import Ints, as_floats
 from mot_assoc.errors import InputError
 from mot_assoc.formats.shapes import rectangles_through
 
@@ -33,8 +33,7 @@ class SupervisionTracker(Adapter):
         shapes, scores = self._of_boxes(detections) if has_boxes else self._of_keypoints(detections)
         tracks = self._track(shapes, scores, classes, frame, timestamp=timestamp, **options)
         rows, ids, labels = tracked_rows(tracks)
-        tracked = detections[rows]
-        tracked = copy.copy(tracked) if tracked is detections else tracked
+        tracked = _selected(detections, rows)
         if has_boxes:
             tracked.tracker_id = ids
         else:
@@ -84,6 +83,23 @@ class SupervisionTracker(Adapter):
             return places[:, 0], confidences if scores is None else scores
         self._require_shape("KeyPoints", "keypoints")
         return places if confidences is None else np.dstack([places, confidences]), found.detection_confidence
+
+
+def _selected(detections: Any, rows: Ints) -> Any:
+    """A new object with these rows. supervision's own indexing checks them all again, which takes a third of
+    a frame's time, so it is kept for what is no plain array.
+    """
+    fields = {name: value for name, value in vars(detections).items() if name not in ("data", "metadata")}
+    columns = [value for value in fields.values() if value is not None] + [*detections.data.values()]
+    if not hasattr(detections, "metadata") or any(
+        type(each) is not np.ndarray or each.ndim == 0 for each in columns
+    ):
+        return copy.copy(detections[rows])
+    selected = object.__new__(type(detections))
+    vars(selected).update({name: value if value is None else value[rows] for name, value in fields.items()})
+    selected.data = {name: value[rows] for name, value in detections.data.items()}
+    selected.metadata = dict(detections.metadata)
+    return selected
 
 
 def _like(original: Any, names: list[str]) -> Any:

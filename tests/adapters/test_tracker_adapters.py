@@ -250,3 +250,14 @@ def test_ros_gives_the_class_of_the_track(scores, expected):
     adapter, flicker = RosTracker(), ros_message(0, [(20, scores)])
     repeat(adapter, ros_message(0, [(20, {"truck": 0.9})]))
     assert (hypotheses(over_the_wire(adapter.update(flicker))), hypotheses(flicker)) == (expected, scores)
+
+
+@pytest.mark.parametrize("notes", [np.array(["a", "b", "c"]), ["a", "b", "c"]])
+def test_supervision_rows_are_those_of_its_own_indexing(notes):
+    boxes, masks = np.array([[0, 0, 9, 9], [5, 5, 5, 5], [50, 0, 59, 9.0]]), np.eye(3, dtype=bool)[:, None]
+    given = sv.Detections(
+        boxes, masks, np.full(3, 0.9), np.arange(3), data={"note": notes}, metadata={"a": 1}
+    )
+    tracked, expected = SupervisionTracker().update(given), given[np.array([0, 2])]
+    expected.tracker_id = np.array([1, 2])
+    assert tracked == expected and given.tracker_id is None
