@@ -49,3 +49,29 @@ def test_old_trials_are_left_alone(tmp_path):
     simulate(4, 30).write(tmp_path / "video")
     tune(tmp_path / "video", tmp_path / "tuned.toml", trials=3)
     assert journal.read_bytes() == (STORED / "tuned.toml.trials").read_bytes()
+
+
+SECOND = {
+    "box": lambda step: [[step, 0, step + 40, 100], [300, 2 * step, 340, 2 * step + 100]],
+    "point": lambda step: [[step, 0, 5], [300, 2 * step, 9]],
+    "keypoints": lambda step: [[[step + 1, 1], [step + 40, 100]], [[300, 2 * step], [340, 2 * step + 100]]],
+    "oriented": lambda step: [[step, 0, 40, 100, 0.3], [300, 2 * step, 40, 100, 1]],
+}
+
+
+@pytest.mark.parametrize("shape", SECOND)
+def test_trackers_of_format_2_go_on(shape):
+    """Each was saved after the steps 0 to 9."""
+    tracker = Tracker.load(Path(__file__).parent / f"stored/2/{shape}.npz")
+    tracks = tracker.update(SECOND[shape](10)[::-1])
+    assert (tracker.settings.shape, tracks.detection_ids.tolist()) == (shape, [2, 1])
+    assert tracks.velocities[:, :2] == pytest.approx(np.array([[30, 0], [0, 60]]), abs=10)
+
+
+def test_a_fusion_tracker_of_format_2_goes_on():
+    """Two classes with their own motion, at x = t and y = 30 + 2 t, were seen at 10 Hz for a second."""
+    tracks = FusionTracker.load(Path(__file__).parent / "stored/2/fusion.npz").update(
+        "lidar", [[0, 32], [1, 0]], classes=[1, 0], timestamp=1
+    )
+    assert tracks.detection_ids.tolist() == [2, 1]
+    assert tracks.velocities == pytest.approx(np.array([[1, 0], [0, 2]]), abs=0.1)
