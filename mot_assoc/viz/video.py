@@ -19,6 +19,7 @@ from mot_assoc.formats.rows import Rows
 from mot_assoc.formats.sequences import find_results, find_sequences
 from mot_assoc.formats.source import existing
 from mot_assoc.formats.table import Column, Table
+from mot_assoc.formats.times import read_times
 from mot_assoc.formats.video import Image, write_video
 from mot_assoc.metrics.masks import Masks
 from mot_assoc.pipeline.workers import Progress
@@ -178,7 +179,8 @@ def _drawing(
 
 def _fused(table: Table, header: list[str]) -> Drawing:
     """One frame for each time. A track without a box is a small square."""
-    times, x, y = (table.numbers(header.index(name), name) for name in ("time", "x", "y"))
+    times = read_times(table, header.index("time"))
+    x, y = (table.numbers(header.index(name), name) for name in ("x", "y"))
     ids, labels = table.labels(header.index("id"), "the id")
     shapes = pd.DataFrame(
         {name: table.numbers_or_nan(place) for place, name in enumerate(header[: len(table.columns)])}

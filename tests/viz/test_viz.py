@@ -9,6 +9,7 @@ import pytest
 from pycocotools import mask as coco
 
 from mot_assoc import InputError
+from mot_assoc.formats.times import as_dates
 from mot_assoc.formats.video import write_video
 from mot_assoc.viz.video import render
 from tests.viz import browsers
@@ -90,6 +91,16 @@ def test_the_command_draws_without_images_and_from_above(command, sample, tmp_pa
     }.items():
         assert command("render", tmp_path / name, "--out", tmp_path / "out.mp4", *options)[0] == 0
         assert np.ptp(pictures(tmp_path / "out.mp4")[-1].astype(int), axis=2).max() > 60  # some colour
+
+
+def test_fused_tracks_are_drawn_alike_by_dates_and_by_seconds(tmp_path):
+    seconds = np.arange(8) / 8
+    for name, times in {"seconds": seconds, "dates": as_dates(1.7e9 + seconds)}.items():
+        tracks = pd.DataFrame({"time": times, "id": 1, "x": seconds, "y": 2 * seconds})
+        tracks.to_csv(tmp_path / f"{name}.csv", index=False)
+        render(tmp_path / f"{name}.csv", tmp_path / f"{name}.mp4")
+    drawn = pictures(tmp_path / "dates.mp4")
+    assert len(drawn) == 8 and np.array_equal(drawn, pictures(tmp_path / "seconds.mp4"))
 
 
 def rendered_over_orange(folder, width, height):
