@@ -11,6 +11,7 @@ from mot_assoc.arrays import Floats
 from mot_assoc.errors import InputError
 from mot_assoc.formats.rows import Rows, box_columns
 from mot_assoc.formats.table import Table
+from mot_assoc.formats.times import as_seconds
 
 LONGEST_STEP = 10.0  # seconds between frames. Times further apart are taken to be in another unit
 ADVICE = "name the columns with `track --columns`, such as frame,x1,y1,x2,y2,score,class"
@@ -209,7 +210,7 @@ def _milliseconds(table: Table, place: int) -> np.ndarray:
             place,
             "the time must be seconds, or a date like 2024-05-01T12:00:00.04",
         )
-        seconds = np.asarray((dates - pd.Timestamp(0, tz="UTC")).total_seconds())
+        seconds = as_seconds(dates)
     else:
         seconds = table.numbers(place, "the time")
     steps = np.diff(np.unique(seconds))

@@ -22,6 +22,11 @@ def read_times(table: Table, column: int) -> Floats:
     dates = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
     is_date = dates.notna() & cells.str.match(_DATE)  # pandas would take 2024 for a year
     table.require(is_date.to_numpy(), column, "time must be a date, written like 2024-05-31T12:00:00Z")
+    return as_seconds(dates)
+
+
+def as_seconds(dates: pd.Series | pd.DatetimeIndex) -> Floats:
+    """Of dates that have a time zone."""
     return np.asarray((dates - _EPOCH) / _SECOND, np.float64)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mot_assoc.arrays import Floats, Ints
+from mot_assoc.formats.times import as_seconds
 from mot_assoc.metrics.comparison import Side
 from mot_assoc.metrics.events import Account
 from mot_assoc.metrics.runs import Runs, error_runs, path_order
@@ -109,9 +110,7 @@ class Scene:
         if times is not None:
             are_dates = times.dtype.kind != "f"
             if are_dates:
-                times = (
-                    (pd.to_datetime(times, utc=True) - pd.Timestamp(0, tz="UTC")).total_seconds().to_numpy()
-                )
+                times = as_seconds(pd.to_datetime(times, utc=True))
             return np.arange(len(times)), {"kind": "date" if are_dates else "time", "values": times.tolist()}
         used = [
             side.frames for each in self.given for side in (each.comparison.truth, each.comparison.results)
