@@ -142,7 +142,7 @@ def _place(mounting: Floats) -> Floats:
 def _noises(device: Device, errors: Floats | None, may_narrow: bool) -> tuple[list[Finding], Device]:
     stated = device.stated.noise_std
     reasons = [UNSEEN] * len(stated)
-    if getattr(device.model, "is_correlated", False):
+    if device.model.is_correlated:
         reasons = [NOT_FILTERED] * len(stated)
     elif errors is not None:
         reasons = [UNCERTAIN if error > MOST_NOISE_ERROR else "" for error in errors]
