@@ -12,14 +12,14 @@ from mot_assoc.arrays import Bools, Floats
 from mot_assoc.formats.named import NamedTable
 from mot_assoc.formats.table import UNKNOWN_CLASSES, Column, Table, class_name
 from mot_assoc.formats.times import holds_dates, read_times
+from mot_assoc.fusion.geodetic import MOST_DEGREES
 from mot_assoc.fusion.sensors import MOST_RADIANS
 
 _NOT_FINITE = ("nan", "-nan", "inf", "-inf", "+inf")
 _RANGES = {
     "bearing": (-MOST_RADIANS, MOST_RADIANS, "in radians"),
     "elevation": (-MOST_RADIANS / 4, MOST_RADIANS / 4, "in radians"),
-    "latitude": (-90, 90, "in degrees, from -90 to 90"),
-    "longitude": (-360, 360, "in degrees, from -360 to 360"),
+    **{name: (-most, most, f"in degrees, from -{most} to {most}") for name, most in MOST_DEGREES.items()},
     "score": (0, 1, "from 0 to 1"),
 }
 

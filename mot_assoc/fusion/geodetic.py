@@ -12,6 +12,7 @@ from mot_assoc.fusion.poses import IDENTITY
 from mot_assoc.fusion.sensors import Bodies, Sensor
 
 GEODETIC = ("latitude", "longitude", "altitude")
+MOST_DEGREES = {"latitude": 90, "longitude": 360}  # either way
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +73,7 @@ class GeodeticSensor(Sensor):
 
 
 def check_degrees(places: Floats) -> None:
-    for name, values, most in zip(GEODETIC, places.T, (90, 360), strict=False):
+    for (name, most), values in zip(MOST_DEGREES.items(), places.T, strict=False):
         if len(values) and np.abs(values).max() > most:
             wrong = values[np.abs(values).argmax()]
             raise InputError(f"a {name} is in degrees, from -{most} to {most}; got {wrong:g}")

@@ -3,15 +3,16 @@
 import numpy as np
 
 from mot_assoc.arrays import Floats
-from mot_assoc.formats.timed.rows import GEODETIC, TimedRows
+from mot_assoc.formats.timed.rows import TimedRows
 from mot_assoc.fusion.earth import Earth
+from mot_assoc.fusion.geodetic import GEODETIC, MOST_DEGREES
 
 
 def geodetic_places(rows: TimedRows, has_altitude: bool) -> Floats:
     """Degrees, degrees and metres."""
     places = np.zeros((len(rows), 3))
     places[:, : 2 + has_altitude] = rows.numbers(*GEODETIC[: 2 + has_altitude])
-    for name, angles, most in zip(GEODETIC, places.T, (90, 360), strict=False):
+    for (name, most), angles in zip(MOST_DEGREES.items(), places.T, strict=False):
         rows.require(np.abs(angles) <= most, name, f"must be in degrees, from -{most} to {most}")
     return places
 

@@ -12,8 +12,9 @@ from mot_assoc.formats.columns import SPELLINGS, count_headings, find_columns
 from mot_assoc.formats.rows import Rows
 from mot_assoc.formats.table import UNKNOWN_CLASSES, Column, Table, class_name, is_empty
 from mot_assoc.formats.times import holds_dates, read_times
+from mot_assoc.fusion.geodetic import GEODETIC
 
-AXES, GEODETIC, SIZES = ("x", "y", "z"), ("latitude", "longitude", "altitude"), ("length", "width", "height")
+AXES, SIZES = ("x", "y", "z"), ("length", "width", "height")
 NO_CLASS = "unknown"
 _SPELLINGS = {
     "time": (*SPELLINGS["time"], "datetime"),

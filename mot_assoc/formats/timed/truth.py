@@ -8,8 +8,9 @@ from mot_assoc.arrays import Floats
 from mot_assoc.errors import InputError
 from mot_assoc.formats.format import Tracks
 from mot_assoc.formats.table import Table
-from mot_assoc.formats.timed.rows import AXES, GEODETIC, SIZES, TimedRows, timed_rows
+from mot_assoc.formats.timed.rows import AXES, SIZES, TimedRows, timed_rows
 from mot_assoc.formats.times import as_dates
+from mot_assoc.fusion.geodetic import GEODETIC
 from mot_assoc.metrics.accuracy import whitening_of
 from mot_assoc.metrics.alignment import SLACK_SECONDS, align
 from mot_assoc.metrics.comparison import Comparison, Side
