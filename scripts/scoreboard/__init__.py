@@ -1,0 +1,1 @@
+"""Every accuracy figure of both trackers, beside those of the last release."""
