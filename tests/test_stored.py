@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 from mot_assoc import FusionTracker, Settings, Tracker
+from mot_assoc.pipeline.fuse_logs import fuse_logs
 from mot_assoc.pipeline.simulation import simulate
 from mot_assoc.pipeline.tuning import tune
 from mot_assoc.tracking.model import DEFAULTS
 
 STORED = Path(__file__).parent / "stored/1"
+FOLDERS = (STORED, STORED.with_name("2"))
 
 
 def test_a_tracker_goes_on_and_can_be_saved_again(tmp_path):
@@ -23,11 +25,34 @@ def test_a_tracker_goes_on_and_can_be_saved_again(tmp_path):
         assert tracks.detection_ids.tolist() == expected.tolist()
 
 
-def test_a_fusion_tracker_goes_on(tmp_path):
-    FusionTracker.load(STORED / "fusion.npz").save(tmp_path / "again.npz")
-    tracker, later = FusionTracker.load(tmp_path / "again.npz"), np.load(STORED / "fusion-next.npz")
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_a_fusion_tracker_goes_on(folder, tmp_path):
+    FusionTracker.load(folder / "fusion.npz").save(tmp_path / "again.npz")
+    tracker, later = FusionTracker.load(tmp_path / "again.npz"), np.load(folder / "fusion-next.npz")
     for points, time, expected in zip(later["points"], later["times"], later["detection_ids"], strict=True):
         assert tracker.update("lidar", points, timestamp=time).detection_ids.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_a_late_scan_reaches_back_into_a_stored_history(folder):
+    tracker, later = FusionTracker.load(folder / "fusion.npz"), np.load(folder / "fusion-next.npz")
+    before = tracker.predict(later["times"][0])
+    tracker.update("lidar", [], timestamp=later["times"][0] - 0.73)
+    after = tracker.predict(later["times"][0])
+    assert (tracker.refused_scans, after.ids.tolist()) == (0, before.ids.tolist())
+    assert after.positions == pytest.approx(before.positions, abs=0.2)
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_a_rig_file_gives_its_four_objects(folder, tmp_path):
+    assert fuse_logs(folder / "drive/rig.toml", tmp_path / "out.csv").tracks["id"].nunique() == 4
+
+
+def test_a_tracker_of_format_2_goes_on():
+    tracker, later = Tracker.load(FOLDERS[1] / "tracker.npz"), np.load(FOLDERS[1] / "tracker-next.npz")
+    for boxes, scores, expected in zip(later["boxes"], later["scores"], later["detection_ids"], strict=True):
+        tracks = tracker.update(boxes, scores, later["classes"], embeddings=later["embeddings"])
+        assert tracks.detection_ids.tolist() == expected.tolist()
 
 
 def test_settings_mean_what_they_did():
@@ -70,7 +95,7 @@ def test_trackers_of_format_2_go_on(shape):
 
 def test_a_fusion_tracker_of_format_2_goes_on():
     """Two classes with their own motion, at x = t and y = 30 + 2 t, were seen at 10 Hz for a second."""
-    tracks = FusionTracker.load(Path(__file__).parent / "stored/2/fusion.npz").update(
+    tracks = FusionTracker.load(Path(__file__).parent / "stored/2/fusion-by-class.npz").update(
         "lidar", [[0, 32], [1, 0]], classes=[1, 0], timestamp=1
     )
     assert tracks.detection_ids.tolist() == [2, 1]

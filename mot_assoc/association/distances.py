@@ -1,5 +1,8 @@
 """Covariances as Cholesky factors, and the Mahalanobis distances that they give."""
 
+import math
+from functools import cache
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -27,6 +30,23 @@ def cholesky_factors(covariance: ArrayLike, count: int, dims: int, name: str) ->
             good = np.linalg.eigvalsh(matrices)[:, 0] > 0
     row = f" of row {np.argmin(good)}" if len(matrices) > 1 else ""
     raise InputError(f"{name}{row} is not symmetric positive definite")
+
+
+@cache
+def chi_square_gate(probability: float, freedom: int) -> float:
+    """The squared distance within which a normal residual falls with this probability."""
+
+    def beyond(value: float) -> float:
+        half, odd = value / 2, freedom % 2
+        powers = (step + odd / 2 for step in range(freedom // 2))
+        terms = sum(math.exp(power * math.log(half) - half - math.lgamma(power + 1)) for power in powers)
+        return odd * math.erfc(math.sqrt(half)) + terms
+
+    low, high = 0.0, 100.0 + 10 * freedom
+    for _ in range(60):
+        middle = (low + high) / 2
+        low, high = (middle, high) if beyond(middle) > 1 - probability else (low, middle)
+    return high
 
 
 @in_place_kernel

@@ -21,7 +21,7 @@ def paired_overlaps(a: Floats, b: Floats, with_height: bool) -> Floats:
     """The IoU of each 3D box of `a` with the same row of `b`: of the volumes, or as seen from above."""
     overlaps, scratch = np.empty(len(a), np.float64), np.empty(SCRATCH, np.float64)
     for row in range(len(a)):
-        overlaps[row] = _solid_iou(a[row], b[row], with_height, scratch)
+        overlaps[row] = solid_iou(a[row], b[row], with_height, scratch)
     return overlaps
 
 
@@ -40,7 +40,7 @@ def rectangle_iou(a: Floats, b: Floats, scratch: Floats) -> float:
 
 
 @in_place_kernel
-def _solid_iou(a: Floats, b: Floats, with_height: bool, scratch: Floats) -> float:
+def solid_iou(a: Floats, b: Floats, with_height: bool, scratch: Floats) -> float:
     shared = _shared_area((a[0], a[1], a[3], a[4], a[6]), (b[0], b[1], b[3], b[4], b[6]), scratch)
     size_a, size_b = a[3] * a[4], b[3] * b[4]
     if with_height:

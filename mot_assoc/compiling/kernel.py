@@ -35,9 +35,32 @@ def in_place_kernel(function: F) -> F:
     return _compiled(function, _OPTIONS | _IN_PLACE)
 
 
+def called_kernel(function: F) -> F:
+    """An in-place kernel that is not inlined: for a large one with several callers, to compile it once."""
+    return _compiled(function, _OPTIONS | {"_nrt": False})
+
+
 def summing_kernel(function: F) -> F:
     """An in-place kernel whose sums may be taken in any order, so that they are vectorised."""
     return _compiled(function, _OPTIONS | {"_nrt": False, "fastmath": {"reassoc"}})
+
+
+def with_fixed_types(function: F) -> F:
+    """Call a kernel without looking at the types of its arguments, except in the first call.
+
+    For tuples of many arrays, that look takes a fifth of a small step. The caller must see to it that every
+    argument keeps its type, and every array its dtype, number of axes and C order.
+    """
+    if numba.config.DISABLE_JIT:
+        return function
+    compiled: list[Callable[..., Any]] = []
+
+    def call(*arguments: Any) -> Any:
+        if not compiled:
+            compiled.append(cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
+        return compiled[0](*arguments)
+
+    return cast(F, call)
 
 
 def _compiled(function: F, options: dict[str, Any]) -> F:

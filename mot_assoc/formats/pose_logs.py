@@ -1,6 +1,7 @@
 """A CSV log of the platform's poses."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,9 @@ from mot_assoc.formats.times import read_times
 from mot_assoc.fusion.earth import Earth
 from mot_assoc.fusion.geodetic import GEODETIC
 from mot_assoc.fusion.sensors import MOST_RADIANS
+from mot_assoc.motion.angles import yaw_rotations
 
+VELOCITY_SPAN = 0.01  # seconds either way
 MOST_YAW_RATE = 0.8  # radians a second
 
 
@@ -23,11 +26,26 @@ class PoseLog:
     times: Floats
     poses: Floats  # x, y, z and the unwrapped yaw
 
-    def at(self, time: float) -> Floats:
-        """Beyond either end, the step at that end goes on."""
-        after = min(max(int(self.times.searchsorted(time)), 1), len(self.times) - 1)
-        (start, end), (first, second) = self.times[[after - 1, after]], self.poses[[after - 1, after]]
-        return np.asarray(first + (time - start) / ((end - start) or 1.0) * (second - first))
+    def at(self, times: Floats | float) -> Floats:
+        """The pose at a time, or a row for each of many. Beyond either end, the path goes straight on.
+
+        It is mirrored there, since a sudden stop would pass for a clue to a sensor's clock.
+        """
+        first, last = self.times[0], self.times[-1]
+        inside = np.minimum(np.maximum(times, first), last)
+        both = np.array([inside, 2 * inside - times])
+        edge, mirrored = np.stack([np.interp(both, self.times, column) for column in self._columns], axis=-1)
+        return np.asarray(2 * edge - mirrored)
+
+    def velocities(self, times: Floats | float, place: Floats) -> Floats:
+        """In the world, of the point that has this place on the platform."""
+        poses = self.at(np.array([times - VELOCITY_SPAN, times + VELOCITY_SPAN]))
+        before, after = poses[..., :3] + yaw_rotations(poses[..., 3]) @ place
+        return np.asarray((after - before) / (2 * VELOCITY_SPAN))
+
+    @cached_property
+    def _columns(self) -> Floats:
+        return self.poses.T.copy()  # `np.interp` would copy each at every call
 
 
 def first_place(log: NamedTable) -> Floats | None:

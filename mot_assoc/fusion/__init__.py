@@ -9,8 +9,9 @@ from mot_assoc.fusion.result import FusionTracks
 from mot_assoc.fusion.sensors import Bodies, Sensor
 from mot_assoc.fusion.settings import FusionSettings
 from mot_assoc.fusion.tracker import FusionTracker
+from mot_assoc.lifecycle.pairs import Pairs
 from mot_assoc.motion.interacting import InteractingModels
-from mot_assoc.motion.models import ConstantAcceleration, ConstantTurnRate, ConstantVelocity, Motion
+from mot_assoc.motion.models import ConstantAcceleration, ConstantTurnRate, ConstantVelocity, Estimates, Motion
 
 __all__ = [
     "BearingSensor",
@@ -20,12 +21,14 @@ __all__ = [
     "ConstantAcceleration",
     "ConstantTurnRate",
     "ConstantVelocity",
+    "Estimates",
     "FusionSettings",
     "FusionTracker",
     "FusionTracks",
     "GeodeticSensor",
     "InteractingModels",
     "Motion",
+    "Pairs",
     "PointSensor",
     "RadarSensor",
     "Sensor",

@@ -5,16 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from mot_assoc.arrays import Bools, Floats, Ints
-from mot_assoc.association.oriented import paired_overlaps
+from mot_assoc.arrays import Bools, Floats
 from mot_assoc.checks import check_number
 from mot_assoc.errors import choose
+from mot_assoc.fusion.measuring import FROM_ABOVE, NO_OVERLAP, OF_VOLUMES
 from mot_assoc.fusion.points import PointSensor
-from mot_assoc.fusion.poses import turned_yaws
-from mot_assoc.fusion.sensors import Bodies
 
-OVERLAP_ODDS = 5.0  # for a perfect overlap
-_USES_HEIGHT = {"mahalanobis": None, "bev_iou": False, "iou_3d": True}
+OVERLAP_ODDS = 5.0  # what a perfect overlap adds to a pair's log odds
+_OVERLAPS = {"mahalanobis": NO_OVERLAP, "bev_iou": FROM_ABOVE, "iou_3d": OF_VOLUMES}
 _BOX = ("x", "y", "z", "length", "width", "height", "yaw")
 
 
@@ -38,29 +36,13 @@ class BoxSensor(PointSensor):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        choose("metric", self.metric, _USES_HEIGHT)
+        choose("metric", self.metric, _OVERLAPS)
         self._set(min_overlap=check_number("min_overlap", self.min_overlap, 0.0, 1.0))
 
     def has_extent(self, measurements: Floats) -> Bools:
         sizes = [self.columns.index(name) for name in _BOX[3:6]]
         return np.asarray((measurements[:, sizes] > 0).all(axis=1))
 
-    def shapes(self, measurements: Floats, noises: Floats, rotation: Floats) -> Floats:
-        variances = np.diagonal(noises, axis1=1, axis2=2)[:, -4:]
-        return np.column_stack(
-            [measurements[:, -4:-1], turned_yaws(measurements[:, -1], rotation), variances]
-        )
-
-    def pair_odds(
-        self, bodies: Bodies, expected: Floats, measurements: Floats, rows: Ints, cols: Ints
-    ) -> Floats | None:
-        uses_height = _USES_HEIGHT[self.metric]
-        if uses_height is None:
-            return None
-        yaws = turned_yaws(bodies.shapes[:, 3], bodies.rotation.T)
-        boxes = np.column_stack([expected[:, :3], bodies.shapes[:, :3], yaws])[rows]
-        found = np.hstack([measurements[cols, :3], measurements[cols, -4:]])
-        shapeless = np.isnan(boxes[:, 3])
-        boxes[shapeless, 3:] = found[shapeless, 3:]
-        overlaps = paired_overlaps(boxes, found, uses_height)
-        return np.where(overlaps >= self.min_overlap, OVERLAP_ODDS * overlaps, -np.inf)
+    def _described(self) -> dict[str, Any]:
+        overlap = {"overlap": _OVERLAPS[self.metric], "min_overlap": self.min_overlap, "overlap_odds": OVERLAP_ODDS}
+        return super()._described() | overlap | {"has_shape": True}

@@ -1,30 +1,26 @@
 """A sensor of image boxes, which sees a track as the outline of its 3D box."""
 
-import itertools
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from mot_assoc.arrays import Bools, Floats, Ints, as_floats
-from mot_assoc.association.overlap import box_at, iou
+from mot_assoc.arrays import Bools, Floats, as_floats
 from mot_assoc.checks import check_number, check_sizes
-from mot_assoc.compiling.kernel import kernel
 from mot_assoc.errors import InputError
 from mot_assoc.fusion.earth import Earth
 from mot_assoc.fusion.ground import GroundView
-from mot_assoc.fusion.sensors import Bodies, Sensor
+from mot_assoc.fusion.measuring import IN_IMAGE, OUTLINE
+from mot_assoc.fusion.sensors import BuiltInSensor, Sensor
 
-NEAREST_DEPTH = 0.1
-# How far the outline of an object of unknown size and heading may be off, as shares of its width and height.
-UNKNOWN_WIDTH, UNKNOWN_HEIGHT = 0.5, 0.2
-_CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
-_WIDER, _TALLER = (np.outer(edges, edges) for edges in ((-0.5, 0.0, 0.5, 0.0), (0.0, -0.5, 0.0, 0.5)))
+CAR = (4.0, 1.7, 1.55)  # metres
+UPRIGHT = 1.5  # a box's height over its width, which a whole car never reaches
+FIRST_BOXES = 20  # by which a camera's objects are judged
 
 
 @dataclass(frozen=True, eq=False)
-class CameraSensor(Sensor):
+class CameraSensor(BuiltInSensor):
     """Rows of x1, y1, x2, y2, in pixels.
 
     Attributes:
@@ -35,7 +31,8 @@ class CameraSensor(Sensor):
         ground_height: The z in the world of a plane that all objects stand on. It then gives their distance,
             and the next three play no part.
         object_size: Length, width and height of an object that no sensor has measured. They give the
-            distance of a track that the camera starts.
+            distance of a track that the camera starts. None: a car's, and it is an error if no sensor
+            measures sizes and most of the first boxes are as upright as people.
         min_overlap: The least IoU of a box with a track's outline.
         overlap_odds: What an IoU of 1 adds to a pair's log odds.
     """
@@ -46,7 +43,7 @@ class CameraSensor(Sensor):
     image_size: tuple[float, float]
     relative_noise_std: Any = None
     ground_height: float | None = None
-    object_size: tuple[float, float, float] = (4.0, 1.7, 1.55)
+    object_size: Any = None
     min_overlap: float = 0.0
     overlap_odds: float = 0.0
 
@@ -72,8 +69,9 @@ class CameraSensor(Sensor):
             relative_noise_std=check_number("relative_noise_std", self.relative_noise_std, 0.0),
             min_overlap=check_number("min_overlap", self.min_overlap, 0.0, 1.0),
             overlap_odds=check_number("overlap_odds", self.overlap_odds, 0.0, 1e3),
-            object_size=check_sizes("object_size", self.object_size, ("length", "width", "height")),
         )
+        if self.object_size is not None:
+            self._set(object_size=check_sizes("object_size", self.object_size, ("length", "width", "height")))
 
     @cached_property
     def dimensions(self) -> int:
@@ -82,39 +80,8 @@ class CameraSensor(Sensor):
     def model(self, earth: Earth) -> Sensor:
         if self.ground_height is None:
             return self
-        return GroundView((1.0, 1.0, 1.0), camera=self, starts_tracks=self.starts_tracks)
-
-    def measure(self, bodies: Bodies) -> Floats:
-        """The outline, cut at the image's edges; NaN for a body outside the image."""
-        length, width, height = self.object_size
-        side = np.sqrt(length * width)
-        shapes = np.where(np.isnan(bodies.shapes), (side, side, height, 0.0), bodies.shapes)
-        along, across, up = (_CORNERS * shapes[:, None, :3]).transpose(2, 0, 1)
-        cosine, sine = np.cos(shapes[:, 3:]), np.sin(shapes[:, 3:])
-        offsets = np.stack([cosine * along - sine * across, sine * along + cosine * across, up], axis=2)
-        points = (bodies.positions[:, None] + offsets @ bodies.rotation) @ self.projection[:, :3].T
-        points += self.projection[:, 3]
-        pixels = points[..., :2] / np.maximum(points[..., 2:], NEAREST_DEPTH)
-        boxes = np.clip(np.hstack([pixels.min(axis=1), pixels.max(axis=1)]), 0, self.image_size * 2)
-        boxes[~self.has_extent(boxes) | (points[..., 2].mean(axis=1) < NEAREST_DEPTH)] = np.nan
-        return np.asarray(boxes)
-
-    def locate(self, measurements: Floats, rotation: Floats) -> Floats:
-        """Along the ray through the box's centre, where an object of the usual height would fill the box."""
-        inverse = np.linalg.inv(self.projection[:, :3])
-        centres = (measurements[:, :2] + measurements[:, 2:]) / 2
-        rays = np.column_stack([centres, np.ones(len(centres))]) @ inverse.T
-        length, width, height = self.object_size
-        near_side = height / ((measurements[:, 3] - measurements[:, 1]) * np.linalg.norm(inverse[:, 1]))
-        depths = near_side + np.sqrt(length * width) / 2
-        return np.asarray(rays * depths[:, None] - inverse @ self.projection[:, 3])
-
-    def sees(self, bodies: Bodies) -> Bools:
-        points = bodies.positions @ self.projection[:, :3].T + self.projection[:, 3]
-        inside = ((points[:, :2] > 0) & (points[:, :2] < points[:, 2:] * self.image_size)).all(axis=1)
-        if self.max_range is not None or self.min_range > 0:
-            inside &= super().sees(bodies)
-        return np.asarray(inside)
+        shared = ("min_range", "max_range", "detection_probability", "clutter_rate", "starts_tracks")
+        return GroundView((1.0, 1.0, 1.0), camera=self, **{name: getattr(self, name) for name in shared})
 
     def noise(self, measurements: Floats) -> Floats:
         sizes = np.tile(measurements[:, 2:] - measurements[:, :2], 2)
@@ -122,24 +89,30 @@ class CameraSensor(Sensor):
             sizes[:, None] * float(self.relative_noise_std)
         )
 
-    def model_noise(self, bodies: Bodies, expected: Floats) -> Floats:
-        sizes = (expected[:, 2:] - expected[:, :2]) * np.isnan(bodies.shapes[:, :1])
-        variances = (sizes * (UNKNOWN_WIDTH, UNKNOWN_HEIGHT))[:, :, None, None] ** 2
-        return np.asarray(variances[:, 0] * _WIDER + variances[:, 1] * _TALLER)
-
-    def pair_odds(
-        self, bodies: Bodies, expected: Floats, measurements: Floats, rows: Ints, cols: Ints
-    ) -> Floats | None:
-        overlaps = _paired_ious(expected[rows], measurements[cols])
-        return np.where(overlaps >= self.min_overlap, self.overlap_odds * overlaps, -np.inf)
-
     def has_extent(self, measurements: Floats) -> Bools:
         return np.asarray((measurements[:, 2:] > measurements[:, :2]).all(axis=1))
 
+    @property
+    def assumes_cars(self) -> bool:
+        return self.object_size is None and self.ground_height is None and self.starts_tracks
 
-@kernel
-def _paired_ious(a: Floats, b: Floats) -> Floats:
-    overlaps = np.empty(len(a), np.float64)
-    for row in range(len(a)):
-        overlaps[row] = iou(box_at(a, row), box_at(b, row))
-    return overlaps
+    def image_fields(self) -> dict[str, Any]:
+        """Those of `measuring.SENSOR` that say what is in the image."""
+        inverse = np.linalg.inv(self.projection[:, :3])
+        return {"has_image": True, "projection": self.projection, "inverse": inverse, "image_size": self.image_size}
+
+    def _described(self) -> dict[str, Any]:
+        own = {"object_size": self.object_size or CAR, "min_overlap": self.min_overlap, "overlap_odds": self.overlap_odds}
+        return super()._described() | self.image_fields() | own | {"kind": OUTLINE, "overlap": IN_IMAGE}
+
+
+def check_cars(earlier: tuple[bool, ...], boxes: Floats) -> tuple[bool, ...]:
+    """Whether each of a camera's first boxes, with these, is upright. Raises if there are enough, and most are."""
+    sizes = boxes[:, 2:] - boxes[:, :2]
+    is_upright = (*earlier, *(sizes[:, 1] > UPRIGHT * sizes[:, 0]).tolist())
+    if len(earlier) < FIRST_BOXES <= len(is_upright) and 2 * sum(is_upright) > len(is_upright):
+        raise InputError(
+            "its boxes are too upright for cars. Give the objects' size, such as object_size=(0.5, 0.5, 1.7) "
+            "for people, or the ground_height of the floor that they stand on"
+        )
+    return is_upright[:FIRST_BOXES]

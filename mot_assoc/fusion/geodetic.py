@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from mot_assoc.arrays import Floats
 from mot_assoc.errors import InputError
 from mot_assoc.fusion.earth import Earth
+from mot_assoc.fusion.measuring import CARTESIAN, padded
 from mot_assoc.fusion.poses import IDENTITY
 from mot_assoc.fusion.sensors import Bodies, Sensor
 
@@ -59,13 +61,21 @@ class GeodeticSensor(Sensor):
 
     def linearise(self, bodies: Bodies) -> tuple[Floats, Floats]:
         if self.dimensions == self.earth.dims:
-            return bodies.positions, np.eye(self.dimensions)[None]
+            return bodies.positions, np.tile(np.eye(self.dimensions), (len(bodies.positions), 1, 1))
         # A step up from the ellipsoid leaves a point where it is on the map.
         places = self.earth.to_geodetic(bodies.positions)
         (_, in_world), (mapped, on_map) = (
             each.to_world_with_axes(places) for each in (self.earth, self._map)
         )
         return mapped, on_map @ in_world.mT[:, :2]
+
+    @property
+    def is_compiled(self) -> bool:
+        """Once converted, its rows are plain positions, unless they lack the altitude that the world has."""
+        return type(self) is GeodeticSensor and self.dimensions == self.earth.dims
+
+    def _described(self) -> dict[str, Any]:
+        return super()._described() | {"kind": CARTESIAN, "quantities": padded([*range(self.dimensions)])}
 
     @property
     def _map(self) -> Earth:

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from mot_assoc.arrays import Bools, Floats
+from mot_assoc.arrays import Floats
 from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.errors import InputError
 from mot_assoc.fusion.points import PointSensor
-from mot_assoc.fusion.sensors import Bodies
 
 # A box ends at its object's near side. The centre lies behind that by a share of the box's shorter side.
-BEHIND, BEHIND_STD = 0.3, 0.15
+BEHIND = 0.3
+CENTRE_STD = 0.25  # of the centre on the ground, in any direction, as a share of that side
 HEIGHT_STD = 0.1  # of the centre, as a share of the height
 AT_EDGE = 2.0  # pixels
 MOST_DEPTH_ERROR = 0.5  # as a share: nearer to the horizon, a box says too little
@@ -26,8 +26,8 @@ class GroundView(PointSensor):
 
     camera: Any
 
-    def sees(self, bodies: Bodies) -> Bools:
-        return np.asarray(self.camera.sees(bodies))
+    def _described(self) -> dict[str, Any]:
+        return super()._described() | dict(self.camera.image_fields())
 
     def convert(self, measurements: Floats, noises: Floats, pose: Floats) -> tuple[Floats, Floats]:
         projection = self.camera.projection
@@ -51,7 +51,7 @@ class GroundView(PointSensor):
         jacobians = (places[1:, :, :3] - centres).transpose(1, 2, 0) / _STEP
         covariances = jacobians @ noises @ jacobians.mT
         is_vague = np.trace(covariances, axis1=1, axis2=2) > MOST_DEPTH_ERROR**2 * (centres**2).sum(axis=1)
-        for error in (BEHIND_STD * away, HEIGHT_STD * height * up):
+        for error in (CENTRE_STD * away, CENTRE_STD * np.cross(up, away), HEIGHT_STD * height * up):
             covariances += error[:, :, None] * error[:, None]
         return np.where(is_vague[:, None], np.nan, centres + eye), covariances
 

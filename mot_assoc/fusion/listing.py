@@ -4,7 +4,9 @@ import numpy as np
 
 from mot_assoc.arrays import Ints, Records
 from mot_assoc.compiling.kernel import kernel
+from mot_assoc.fusion.lifetimes import is_weak
 from mot_assoc.lifecycle.life import NO_ID
+from mot_assoc.lifecycle.report import LOW_SCORE
 
 
 @kernel
@@ -21,6 +23,8 @@ def report_indices(tracks: Records, taken: Ints, inputs: Ints, reasons: Ints) ->
     for row in range(len(reasons)):
         indices[2 * count + row] = -reasons[row]
     for col in range(len(taken)):
-        if taken[col] >= 0 and tracks[taken[col]].life.id != NO_ID:
+        if taken[col] >= 0 and is_weak(tracks[taken[col]]):
+            indices[2 * count + inputs[col]] = -LOW_SCORE
+        elif taken[col] >= 0 and tracks[taken[col]].life.id != NO_ID:
             indices[2 * count + inputs[col]] = tracks[taken[col]].life.id
     return indices, count

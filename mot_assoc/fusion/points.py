@@ -1,13 +1,15 @@
 """Sensors of Cartesian positions, with or without velocities."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.errors import InputError
-from mot_assoc.fusion.sensors import Bodies, SensorOfColumns
+from mot_assoc.fusion.measuring import CARTESIAN, padded
+from mot_assoc.fusion.sensors import SensorOfColumns
 
 STATE = ("x", "y", "z", "vx", "vy", "vz")
 
@@ -37,19 +39,9 @@ class PointSensor(SensorOfColumns):
             return measurements, noises
         return measurements.take(self._order, 1), noises.take(self._order, 1).take(self._order, 2)
 
-    def measure(self, bodies: Bodies) -> Floats:
-        positions = bodies.positions[:, : self.dimensions]
-        return np.hstack([positions, bodies.velocities[:, : self._n_speeds]]) if self._n_speeds else positions
-
-    def locate(self, measurements: Floats, rotation: Floats) -> Floats:
-        return measurements[:, : self.dimensions]
-
-    def linearise(self, bodies: Bodies) -> tuple[Floats, Floats]:
-        return self.measure(bodies), _selection(self.dimensions, self._n_speeds, bodies.positions.shape[1])
-
-    @cached_property
-    def _n_speeds(self) -> int:
-        return sum(name in self.columns for name in STATE[3:])
+    def _described(self) -> dict[str, Any]:
+        places = [place for place, name in enumerate(STATE) if name in self.columns]
+        return super()._described() | {"kind": CARTESIAN, "width": len(places), "quantities": padded(places)}
 
     @cached_property
     def _order(self) -> Ints | None:
@@ -67,9 +59,3 @@ class TrackSensor(PointSensor):
     """
 
     is_correlated = True
-
-
-@cache
-def _selection(n_axes: int, n_speeds: int, dims: int) -> Floats:
-    rows = [*range(n_axes), *range(dims, dims + n_speeds)]
-    return np.eye(2 * dims if n_speeds else dims)[None, rows]

@@ -1,12 +1,12 @@
 """Rigid transforms, as 4 x 4 matrices. z is up, and yaw turns from x towards y."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mot_assoc.arrays import Floats, as_floats
+from mot_assoc.compiling.kernel import kernel
 from mot_assoc.errors import InputError
+from mot_assoc.motion.angles import turned_yaw, yaw_rotations
 
 IDENTITY = np.eye(4)
 
@@ -19,8 +19,7 @@ def as_pose(pose: ArrayLike | None, name: str) -> Floats:
     if not np.isfinite(values).all():
         raise InputError(f"{name} must be finite; got {values.tolist()}")
     if values.shape in ((3,), (4,)):
-        cosine, sine = math.cos(values[-1]), math.sin(values[-1])
-        matrix[:2, :2], matrix[: len(values) - 1, 3] = ((cosine, -sine), (sine, cosine)), values[:-1]
+        matrix[:3, :3], matrix[: len(values) - 1, 3] = yaw_rotations(values[-1]), values[:-1]
         return matrix
     if values.shape in ((3, 4), (4, 4)):
         matrix[: len(values)] = values
@@ -35,7 +34,10 @@ def as_pose(pose: ArrayLike | None, name: str) -> Floats:
     return matrix
 
 
+@kernel
 def turned_yaws(yaws: Floats, rotation: Floats) -> Floats:
     """The yaws of these directions after the rotation."""
-    x, y = rotation[:2, :2] @ (np.cos(yaws), np.sin(yaws))
-    return np.asarray(np.arctan2(y, x))
+    turned = np.empty(len(yaws), np.float64)
+    for row in range(len(yaws)):
+        turned[row] = turned_yaw(yaws[row], rotation)
+    return turned

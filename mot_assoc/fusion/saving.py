@@ -1,27 +1,27 @@
 """A rig and its timeline as plain values and arrays, and back."""
 
 from collections.abc import Mapping
-from dataclasses import MISSING, asdict, fields
+from dataclasses import MISSING, fields
 from typing import Any
 
 import numpy as np
 
 from mot_assoc.checks import check_keys
 from mot_assoc.errors import InputError, choose
+from mot_assoc.fusion import migration
 from mot_assoc.fusion.boxes import BoxSensor
 from mot_assoc.fusion.camera import CameraSensor
 from mot_assoc.fusion.geodetic import GeodeticSensor
-from mot_assoc.fusion.migration import current_state
 from mot_assoc.fusion.motions import MOTIONS, Motions
 from mot_assoc.fusion.points import PointSensor, TrackSensor
 from mot_assoc.fusion.radar import BearingSensor, RadarSensor
-from mot_assoc.fusion.records import Scan, State
+from mot_assoc.fusion.records import Learned, Scan, State
 from mot_assoc.fusion.rig import Rig
 from mot_assoc.fusion.sensors import Sensor
+from mot_assoc.fusion.table import TrackTable
 from mot_assoc.fusion.timeline import Timeline
-from mot_assoc.lifecycle.storage import FORMAT_VERSION
-from mot_assoc.motion.by_class import MotionByClass
-from mot_assoc.motion.models import Estimates, Motion
+from mot_assoc.lifecycle.pairs import Cost, Solver
+from mot_assoc.motion.models import Motion
 
 SENSORS: dict[str, type[Sensor]] = {
     "point": PointSensor,
@@ -58,37 +58,38 @@ def _describe(part: Any, kinds: Mapping[str, Any]) -> dict[str, Any] | None:
     return None
 
 
-def _describe_motion(motion: Motion) -> Any:
-    """A list of classes with their models, if there are several."""
-    if not isinstance(motion, MotionByClass):
-        return _describe(motion, MOTIONS)
-    models = [_describe(model, MOTIONS) for model in motion.models]
-    return None if None in models else list(zip((None, *motion.labels), models, strict=True))
+def _describe_motion(motion: Mapping[int | None, Motion]) -> Any:
+    """A list of classes with their models, or None if one is the user's own."""
+    models = [_describe(model, MOTIONS) for model in motion.values()]
+    return None if None in models else list(zip(motion, models, strict=True))
 
 
-def pack(names: tuple[str, ...], rig: Rig, timeline: Timeline) -> dict[str, Any]:
+def pack(rig: Rig, timeline: Timeline) -> dict[str, Any]:
+    """A function of the user's own is saved as None."""
+    settings = {name: None if callable(value) else value for name, value in vars(rig.settings).items()}
     saved: dict[str, Any] = {
-        "sensors": {
-            name: _describe(sensor, SENSORS) for name, sensor in zip(names, rig.sensors, strict=True)
-        },
+        "sensors": {name: _describe(each, SENSORS) for name, each in zip(rig.names, rig.sensors, strict=True)},
         "motion": _describe_motion(rig.motion),
-        "settings": asdict(rig.settings),
-        "version": FORMAT_VERSION,
+        "settings": settings,
+        "has_cost": rig.cost is not None,
         "n_scans": len(timeline.scans),
-        "last_id": timeline.last_id,
         "clock": [getattr(timeline, name) for name in _CLOCK],
     }
     for index, scan in enumerate(timeline.scans):
         saved |= {f"scan{index}.{key}": value for key, value in scan._asdict().items()}
     for index, state in enumerate(timeline.states):
-        parts = state._asdict() | state.estimates._asdict() | {"habits": np.concatenate(state.habits)}
-        saved |= {f"state{index}.{key}": value for key, value in parts.items() if key != "estimates"}
+        saved |= {f"state{index}.{key}": value for key, value in _flat(state).items()}
     return saved
 
 
-def unpack_settings(saved: Mapping[str, Any]) -> dict[str, Any]:
-    """Format 1 had only the one best matching."""
-    return {"association": "assignment"} | dict(saved["settings"])
+def unpack_settings(saved: Mapping[str, Any], cost: Cost | None, solver: Solver | None) -> dict[str, Any]:
+    """The keywords of `FusionTracker`. Format 1 had only the one best matching."""
+    settings = {"association": "assignment"} | dict(saved["settings"]) | {"cost": cost}
+    settings["solver"] = solver or settings["solver"]
+    for name, is_missing in (("solver", not settings["solver"]), ("cost", saved.get("has_cost") and not cost)):
+        if is_missing:
+            raise InputError(f"the {name} is a function of your own: pass it as `{name}`")
+    return settings
 
 
 def unpack_rig(
@@ -110,42 +111,44 @@ def unpack_rig(
 
 def unpack_timeline(saved: Mapping[str, Any], rig: Rig) -> Timeline:
     """Kernels trust the shapes of their arrays, so each is checked."""
-    count, empty = saved["n_scans"], rig.empty_state()
-    scans = [Scan(*(saved[f"scan{index}.{key}"] for key in Scan._fields)) for index in range(count)]
-    states = []
-    for index in range(count + 1):
-        stored = {
-            key.partition(".")[2]: value for key, value in saved.items() if key.startswith(f"state{index}.")
-        }
-        parts = (
-            stored if saved["version"] > 1 else current_state(stored, empty, rig.settings.report_predicted)
-        )
-        states.append(_checked_state(parts, empty))
-    for scan in scans:
-        size, width = len(scan.rows), len(rig.models[scan.sensor].noise_std)
-        shapes = (scan.measurements.shape, scan.noises.shape, scan.scores.shape)
-        if shapes != ((size, width), (size, width, width), (size,)) or len(scan.classes) not in (0, 2 * size):
-            raise InputError("its scans do not fit these sensors")
-    return Timeline(states, scans, int(saved["last_id"]), *saved.get("clock", ()))
+    scans = [_part(saved, f"scan{index}.") for index in range(saved["n_scans"])]
+    states = [_part(saved, f"state{index}.") for index in range(len(scans) + 1)]
+    if saved["version"] < 3:
+        scans = [migration.current_scan(scan) for scan in scans]
+        states = [_flat(migration.current_state(state, rig, saved)) for state in states]
+    return Timeline(
+        [_checked_state(parts, rig.empty_state()) for parts in states],
+        [_checked_scan(Scan(**parts), rig) for parts in scans],
+        *saved.get("clock", ()),
+    )
+
+
+def _part(saved: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+    """Its arrays are in C order."""
+    part = {key.removeprefix(prefix): value for key, value in saved.items() if key.startswith(prefix)}
+    return {key: value.copy() if isinstance(value, np.ndarray) else value for key, value in part.items()}
+
+
+def _flat(state: State) -> dict[str, Any]:
+    plain = {"time": state.time, "taken": state.taken, "last_id": state.last_id}
+    return plain | state.tracks._asdict() | state.learned._asdict()
+
+
+def _checked_scan(scan: Scan, rig: Rig) -> Scan:
+    size, width = len(scan.rows), len(rig.models[scan.sensor].noise_std)
+    floats = (scan.pose, scan.measurements, scan.noises, scan.scores, scan.velocity, scan.inputs)
+    shapes = tuple(each.shape for each in floats[:4])
+    is_whole = len(scan.classes) in (0, 2 * size) and len(scan.velocity) in (0, 3) and scan.sensor >= 0
+    is_typed = all(each.dtype == np.float64 for each in floats) and scan.classes.dtype == scan.rows.dtype == np.int64
+    if shapes != ((4, 4), (size, width), (size, width, width), (size,)) or not (is_whole and is_typed):
+        raise InputError("its scans do not fit these sensors")
+    return scan._replace(time=float(scan.time))
 
 
 def _checked_state(parts: Mapping[str, Any], empty: State) -> State:
-    estimates = Estimates(*(parts[key] for key in Estimates._fields))
-    habits = tuple(parts["habits"][place : place + 1].copy() for place in range(len(empty.habits)))
-    stored = {key: parts[key] for key in State._fields if key != "estimates"}
-    state = State(estimates=estimates, **stored)._replace(habits=habits)
-    count = len(state.tracks)
-    for_tracks = zip(
-        (state.tracks, state.views, *estimates), (empty.tracks, empty.views, *empty.estimates), strict=True
-    )
-    for_rig = zip(
-        (*habits, state.intervals, state.motion_memory),
-        (*empty.habits, empty.intervals, empty.motion_memory),
-        strict=True,
-    )
-    layouts = [(array, like.dtype, (count, *like.shape[1:])) for array, like in for_tracks]
-    layouts += [(array, like.dtype, like.shape) for array, like in for_rig]
-    layouts.append((state.rays, empty.rays.dtype, (len(state.rays),)))
-    if any((array.dtype, array.shape) != (dtype, shape) for array, dtype, shape in layouts):
-        raise InputError("its tracks do not fit these sensors and this motion model")
-    return state
+    tracks, learned = (kind._make(parts[key] for key in kind._fields) for kind in (TrackTable, Learned))
+    lengths = [len(tracks.records)] * len(tracks) + [len(each) for each in (*empty.learned[:2], *learned[2:])]
+    for array, like, length in zip((*tracks, *learned), (*empty.tracks, *empty.learned), lengths, strict=True):
+        if (array.dtype, array.shape) != (like.dtype, (length, *like.shape[1:])):
+            raise InputError("its tracks do not fit these sensors and this motion model")
+    return State(float(parts["time"]), tracks, learned, parts["taken"].astype(np.int64), int(parts["last_id"]))

@@ -4,30 +4,22 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
-from mot_assoc.arrays import Bools, Floats, Ints, as_floats
+from mot_assoc.arrays import Bools, Floats, Records, as_floats
 from mot_assoc.checks import check_flag, check_number
 from mot_assoc.errors import InputError
+from mot_assoc.fusion import measuring
 from mot_assoc.fusion.earth import Earth
+from mot_assoc.fusion.measuring import SENSOR, Expectation
+from mot_assoc.fusion.measuring import Bodies as Bodies
 from mot_assoc.fusion.poses import as_pose
+from mot_assoc.motion.angles import wrapped
 
 MOST_RADIANS = 2 * math.pi + 0.1
 _RELATIVE_STEP = 1e-7
-
-
-class Bodies(NamedTuple):
-    """Tracks as a sensor meets them: in its own frame, in the world's 2 or 3 axes, one row each.
-
-    `velocities` are relative to the sensor. `shapes` are length, width, height and yaw, or NaN.
-    """
-
-    positions: Floats
-    velocities: Floats  # relative to the sensor
-    shapes: Floats  # length, width, height and yaw in the world; NaN until a box is measured
-    rotation: Floats  # 3 x 3, from the sensor's frame to the world
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +50,6 @@ class Sensor(ABC):
     widths: ClassVar[tuple[int, ...]] = ()  # the numbers of columns that it can have; empty: any
     rates: ClassVar[tuple[int, ...]] = ()  # the columns that depend on the sensor's own velocity
     angles: ClassVar[tuple[int, ...]] = ()  # the columns that wrap around
-    iterations: ClassVar[int] = 0  # how often the update of a young track is linearised again
     is_mounted: ClassVar[bool] = True  # whether it moves with the platform
     is_over_ground: ClassVar[bool] = False  # whether its velocities are, and not relative to itself
     is_correlated: ClassVar[bool] = False  # whether its errors may be those of the tracks
@@ -145,41 +136,58 @@ class Sensor(ABC):
         measured = measured.reshape(2 * dims + 1, len(states), measured.shape[1])
         changes = measured[1:] - measured[0]
         for column in self.angles:
-            changes[..., column] = (changes[..., column] + math.pi) % (2 * math.pi) - math.pi
+            changes[..., column] = wrapped(changes[..., column])
         return measured[0], (changes / steps[:, None]).transpose(1, 2, 0)
 
     def sees(self, bodies: Bodies) -> Bools:
         """Which bodies are in view. Only those can be missed."""
-        positions, seen = bodies.positions, np.ones(len(bodies.positions), bool)
-        if self.field_of_view < 2 * math.pi:
-            seen &= np.abs(np.arctan2(positions[:, 1], positions[:, 0])) <= self.field_of_view / 2
-        if self.min_range > 0 or self.max_range is not None:
-            ranges = np.linalg.norm(positions, axis=1)
-            seen &= (ranges >= self.min_range) & (
-                ranges <= (np.inf if self.max_range is None else self.max_range)
-            )
-        return seen
+        return measuring.in_view(self.description, 0, as_floats(bodies.positions, "positions"))
+
+    def expect(self, bodies: Bodies) -> Expectation:
+        """All that the tracker asks of the measurement model, in the sensor's frame."""
+        measured, jacobians = (np.array(each, np.float64, order="C") for each in self.linearise(bodies))
+        noises = np.zeros((*measured.shape, measured.shape[1]))
+        return Expectation(measured, jacobians, noises, np.array(self.sees(bodies), bool))
+
+    def places(self, measurements: Floats, rotation: Floats) -> Floats:
+        """`locate`, as x, y and z. Zeros if the sensor does not define that, and need not."""
+        places = np.zeros((len(measurements), 3))
+        if len(measurements) and (self.starts_tracks or type(self).locate is not Sensor.locate):
+            located = as_floats(self.locate(measurements, rotation), "the result of locate()")
+            places[:, : located.shape[1]] = located
+        return places
+
+    def residuals(self, measurements: Floats, expected: Floats) -> Floats:
+        """Measured less expected. Angles take the short way round."""
+        differences = measurements[:, : expected.shape[1]] - expected
+        differences[:, list(self.angles)] = wrapped(differences[:, list(self.angles)])
+        return differences
+
+    @property
+    def is_compiled(self) -> bool:
+        """Whether `description` says all, so that kernels need not call `measure`, `locate` and `sees`."""
+        return False
+
+    @cached_property
+    def description(self) -> Records:
+        """The sensor as kernels take it: one record of `measuring.SENSOR`."""
+        record = np.zeros(1, SENSOR)
+        for name, value in self._described().items():
+            record[name] = value  # None becomes NaN
+        return record
+
+    def _described(self) -> dict[str, Any]:
+        names = "dimensions starts_tracks gives_rays is_over_ground is_correlated field_of_view min_range"
+        names += " max_range detection_probability clutter_rate"
+        masks = {name: sum(1 << column for column in getattr(self, name)) for name in ("angles", "rates")}
+        return {name: getattr(self, name) for name in names.split()} | masks | {"width": len(self.noise_std)}
 
     def noise(self, measurements: Floats) -> Floats:
         """The covariance of each measurement, where the caller gives none."""
         return self._covariance.repeat(len(measurements), axis=0)
 
-    def model_noise(self, bodies: Bodies, expected: Floats) -> Floats | None:
-        """For each body, the covariance of the error in `measure` itself, if it has one."""
-        return None
-
     def has_extent(self, measurements: Floats) -> Bools | None:
         """For sensors of boxes: which are not empty."""
-        return None
-
-    def shapes(self, measurements: Floats, noises: Floats, rotation: Floats) -> Floats | None:
-        """If it measures 3D boxes: length, width, height, yaw in the world, and their four variances."""
-        return None
-
-    def pair_odds(
-        self, bodies: Bodies, expected: Floats, measurements: Floats, rows: Ints, cols: Ints
-    ) -> Floats | None:
-        """Further log odds for pairs that passed the gate. -inf forbids one."""
         return None
 
     @cached_property
@@ -187,8 +195,35 @@ class Sensor(ABC):
         return np.diag(np.square(self.noise_std))[None]
 
 
+class BuiltInSensor(Sensor):
+    """A sensor whose measurement model is in `measuring.py`."""
+
+    def measure(self, bodies: Bodies) -> Floats:
+        return self._compiled_expectation(bodies).measurements
+
+    def locate(self, measurements: Floats, rotation: Floats) -> Floats:
+        return measuring.locate(self.description, 0, as_floats(measurements, "measurements"))
+
+    def expect(self, bodies: Bodies) -> Expectation:
+        if self._overrides("measure"):
+            return super().expect(bodies)
+        return self._compiled_expectation(bodies)._replace(in_view=np.array(self.sees(bodies), bool))
+
+    @property
+    def is_compiled(self) -> bool:
+        return not any(map(self._overrides, ("measure", "locate", "sees")))
+
+    def _overrides(self, method: str) -> bool:
+        return getattr(type(self), method) is not getattr(BuiltInSensor, method)
+
+    def _compiled_expectation(self, bodies: Bodies) -> Expectation:
+        if bodies.positions.shape[1] < self.dimensions:
+            raise InputError(f"this sensor sees height, so positions need 3 columns; got {bodies.positions.shape}")
+        return measuring.linearise(self.description, 0, Bodies(*(as_floats(each, "bodies") for each in bodies)))
+
+
 @dataclass(frozen=True, eq=False)
-class SensorOfColumns(Sensor):
+class SensorOfColumns(BuiltInSensor):
     """A sensor whose `columns` can be chosen. By default, they follow from the length of `noise_std`."""
 
     columns: tuple[str, ...] = field(default=(), kw_only=True)

@@ -9,17 +9,19 @@ from mot_assoc.arrays import as_floats
 from mot_assoc.assignment.solve import METHODS
 from mot_assoc.checks import check_flag, check_number
 from mot_assoc.errors import InputError, choose
-from mot_assoc.fusion.association import ASSOCIATIONS
 from mot_assoc.fusion.geodetic import check_degrees
 from mot_assoc.lifecycle.classes import ClassRules, Groups
+from mot_assoc.lifecycle.pairs import Solver
 
 
 @dataclass(frozen=True)
 class FusionSettings:
-    """The keywords of `FusionTracker`, checked on creation. Where one is None, existence decides.
+    """The keywords of `FusionTracker`, checked on creation. Where a count or a time is None, the tracker
+    goes by the probability that the object exists.
 
     Attributes:
-        solver: "auto", "munkres" or "greedy", as in `assign`.
+        solver: "auto", "munkres" or "greedy", as in `assign`. Or a function `solver(pairs, costs)` that
+            returns the indices of the pairs to take.
         gate_probability: The share of true measurements that the chi-square gate lets through.
         min_hits: Measurements in a row that confirm a track. Scores above 0.5 make it fewer.
         max_lost_seconds: How long a track with an id is kept and reported, unseen but in view.
@@ -32,7 +34,7 @@ class FusionSettings:
             With only geodetic sensors, it is by default below their first report.
     """
 
-    solver: str = "auto"
+    solver: str | Solver = "auto"
     gate_probability: float = 0.9999
     min_hits: float | None = None
     max_lost_seconds: float | None = None
@@ -45,8 +47,9 @@ class FusionSettings:
     origin: Any = None
 
     def __post_init__(self) -> None:
-        choose("solver", self.solver, METHODS)
-        choose("association", self.association, ASSOCIATIONS)
+        if not callable(self.solver):
+            choose("solver", self.solver, METHODS)
+        choose("association", self.association, dict.fromkeys(("assignment", "jpda")))
         checked: dict[str, object] = {
             "gate_probability": check_number("gate_probability", self.gate_probability, 0.5, 1 - 1e-15),
             "max_delay_seconds": check_number("max_delay_seconds", self.max_delay_seconds, 0.0),

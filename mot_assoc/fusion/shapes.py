@@ -2,8 +2,11 @@
 
 import math
 
-from mot_assoc.arrays import Floats, Record
-from mot_assoc.compiling.kernel import in_place_kernel
+import numpy as np
+
+from mot_assoc.arrays import Floats, Record, Records
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
+from mot_assoc.motion.angles import turned_yaw, wrapped_in_kernel
 from mot_assoc.motion.axis import predict_axis, start_axis, update_axis
 
 SIZE_WANDER, YAW_WANDER, YAW_ACCELERATION, YAW_RATE_VARIANCE = 0.003, 0.01, 0.1, 0.1
@@ -26,18 +29,31 @@ def predict_shape(track: Record, dt: float) -> None:
 
 
 @in_place_kernel
-def update_shape(track: Record, shape: Floats) -> None:
-    """`shape` holds length, width, height and yaw, and then their variances."""
-    if math.isnan(track.yaw.value):
-        for column, axis in enumerate((track.length, track.width, track.height, track.yaw)):
-            start_axis(axis, shape[column], shape[4 + column], YAW_RATE_VARIANCE if column == 3 else 0.0)
-    else:
-        for column, axis in enumerate((track.length, track.width, track.height)):
-            update_axis(axis, shape[column], shape[4 + column])
-        # A box turned by half a circle is the same box, so the residual is taken within a quarter.
-        turn = (shape[3] - track.yaw.value + 0.5 * math.pi) % math.pi - 0.5 * math.pi
-        update_axis(track.yaw, track.yaw.value + turn, shape[7])
+def update_shape(track: Record, measurement: Floats, noise: Floats, pose: Floats) -> None:
+    """The last four columns of the measurement are length, width, height, and yaw in the sensor's frame."""
+    yaw, is_first = turned_yaw(measurement[-1], pose), math.isnan(track.yaw.value)
+    for place, axis in enumerate((track.length, track.width, track.height)):
+        if is_first:
+            start_axis(axis, measurement[place - 4], noise[place - 4, place - 4], 0.0)
+        else:
+            update_axis(axis, measurement[place - 4], noise[place - 4, place - 4])
+    if is_first:
+        start_axis(track.yaw, yaw, noise[-1, -1], YAW_RATE_VARIANCE)
+    else:  # a box turned by half a circle is the same box
+        turn = wrapped_in_kernel(yaw - track.yaw.value, math.pi)
+        update_axis(track.yaw, track.yaw.value + turn, noise[-1, -1])
     # Which end is the front goes by the majority.
-    track.facing = min(track.facing + math.copysign(1.0, math.cos(shape[3] - track.yaw.value)), MOST_FACING)
+    track.facing = min(track.facing + math.copysign(1.0, math.cos(yaw - track.yaw.value)), MOST_FACING)
     if track.facing < 0.0:
         track.yaw.value, track.facing = track.yaw.value + math.pi, -track.facing
+
+
+@kernel
+def shapes_of(records: Records) -> Floats:
+    """Rows of length, width, height and yaw; NaN for a track that no sensor has seen as a box."""
+    shapes = np.empty((len(records), 4), np.float64)
+    for row in range(len(records)):
+        track = records[row]
+        for place, axis in enumerate((track.length, track.width, track.height, track.yaw)):
+            shapes[row, place] = axis.value
+    return shapes

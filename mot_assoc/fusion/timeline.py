@@ -15,11 +15,11 @@ import numpy as np
 from mot_assoc.arrays import Records
 from mot_assoc.errors import InputError
 from mot_assoc.fusion.hindsight.history import History
+from mot_assoc.fusion.own_parts import advance
 from mot_assoc.fusion.records import Scan, State
 from mot_assoc.fusion.rig import Rig
-from mot_assoc.fusion.step import step
+from mot_assoc.fusion.table import joined_tracks, take_tracks
 from mot_assoc.lifecycle.life import BORN, LOST, NO_EVENT, NO_ID, RECOVERED, REMOVED, TIME_TOLERANCE
-from mot_assoc.motion.models import Estimates
 
 MOST_SCANS = 2000  # in the history
 MOST_AT_ONCE = 20_000
@@ -32,7 +32,6 @@ class Timeline:
 
     states: list[State]
     scans: list[Scan] = field(default_factory=list)
-    last_id: int = 0
     usual_step: float = 0.0  # the longest of the recent steps in time
     earlier_step: float = 0.0  # that, before the latest scan
     n_at_once: int = 0  # scans with the latest timestamp
@@ -69,7 +68,8 @@ class Timeline:
         is_back = scan.time >= before - rig.settings.max_delay_seconds and self.is_too_late(rig, scan.time)
         leap = latest - scan.time
         if is_back and leap > (GLITCH * self.earlier_step if self.earlier_step else LONGEST_PAUSE_SECONDS):
-            del self.scans[-1], self.states[-1]
+            self.states[-2:] = [self.states[-2]._replace(last_id=self.states[-1].last_id)]
+            del self.scans[-1]
             self.usual_step = self.earlier_step
             return True
         return False
@@ -77,13 +77,13 @@ class Timeline:
     def add(self, rig: Rig, scan: Scan) -> State:
         """The present, with `taken` and `detection` referring to this scan. An error changes nothing."""
         place = bisect_right(self.scans, scan.time, key=lambda each: each.time)
-        states, last_id = [self.states[place]], self.last_id
+        states = [self.states[place]]
         for each in (scan, *self.scans[place:]):
-            state, last_id = step(rig, states[-1], each, last_id)
-            states.append(state)
+            states.append(advance(rig, states[-1], each))
         present = states[-1]
         if place < len(self.scans):
-            last_id = _keep_reported_ids(self.states[place:], states, self.last_id)
+            last_id = _keep_reported_ids(self.states[place:], states, self.states[-1].last_id)
+            states[-1] = present._replace(last_id=last_id)
             present = _as_seen_from(states[1], present, self.states[-1])
 
         if self.scans and (step_taken := scan.time - self.states[-1].time) >= 0:
@@ -91,17 +91,17 @@ class Timeline:
             self.earlier_step, self.usual_step = self.usual_step, max(step_taken, 0.9 * self.usual_step)
         self.refused_time = math.nan
         self.scans.insert(place, scan)
-        self.states[place:], self.last_id = states, last_id
+        self.states[place:] = states
         while len(self.scans) > MOST_SCANS or self.is_too_late(rig, self.scans[0].time):
             if self.history:
-                self.history.add(self.scans[0], self.states[1])
+                self.history.add(rig, self.scans[0], *self.states[:2])
             del self.scans[0], self.states[0]
         return present
 
 
 def _keep_reported_ids(old: list[State], new: list[State], last_id: int) -> int:
     """Renumber the new states in place. Both lists start with the same state; `new[1]` is the late scan's."""
-    start = old[0].tracks
+    start = old[0].tracks.records
     settled = set(start["serial"][_claimed_ids(start) != NO_ID].tolist())
     reported = _ids_by_serial(old[1:], settled)
     if not reported and not _ids_by_serial(new[1:], settled):
@@ -110,7 +110,7 @@ def _keep_reported_ids(old: list[State], new: list[State], last_id: int) -> int:
     shared = Counter({(serial, serial): 1 for serial in start["serial"].tolist() if serial in reported})
     for before, after in zip(old[1:], new[2:], strict=True):
         both = (before.taken >= 0) & (after.taken >= 0)
-        serials = (state.tracks["serial"][state.taken[both]].tolist() for state in (before, after))
+        serials = (state.tracks.records["serial"][state.taken[both]].tolist() for state in (before, after))
         shared.update(
             pair for pair in zip(*serials, strict=True) if pair[0] in reported and pair[1] not in settled
         )
@@ -123,7 +123,7 @@ def _keep_reported_ids(old: list[State], new: list[State], last_id: int) -> int:
             ids[serial] = last_id = last_id + 1
 
     for state in new[1:]:
-        tracks = state.tracks
+        tracks = state.tracks.records
         rows = np.flatnonzero(np.isin(tracks["serial"], list(ids)))
         tracks["promised"][rows] = [ids[serial] for serial in tracks["serial"][rows].tolist()]
         confirmed = rows[tracks["life"]["id"][rows] != NO_ID]
@@ -138,10 +138,10 @@ def _claimed_ids(tracks: Records) -> Records:
 def _ids_by_serial(states: list[State], settled: set[int]) -> dict[int, int]:
     ids: dict[int, int] = {}
     for state in states:
-        claimed = _claimed_ids(state.tracks)
+        claimed = _claimed_ids(state.tracks.records)
         ids.update(
             zip(
-                state.tracks["serial"][claimed != NO_ID].tolist(),
+                state.tracks.records["serial"][claimed != NO_ID].tolist(),
                 claimed[claimed != NO_ID].tolist(),
                 strict=True,
             )
@@ -151,8 +151,9 @@ def _ids_by_serial(states: list[State], settled: set[int]) -> dict[int, int]:
 
 def _as_seen_from(late: State, present: State, former: State) -> State:
     """The present for the caller: detections refer to the late scan, and events to the former present."""
-    living = np.flatnonzero(present.tracks["life"]["event"] != REMOVED)
-    tracks, before = present.tracks.take(living), former.tracks["life"]
+    living = np.flatnonzero(present.tracks.records["life"]["event"] != REMOVED)
+    table = take_tracks(present.tracks, living)
+    tracks, before = table.records, former.tracks.records["life"]
     known = np.flatnonzero((before["id"] != NO_ID) & (before["event"] != REMOVED))
     was_missed = dict(zip(before["id"][known].tolist(), (before["misses"][known] > 0).tolist(), strict=True))
     changes = {(False, True): LOST, (True, False): RECOVERED}
@@ -164,7 +165,7 @@ def _as_seen_from(late: State, present: State, former: State) -> State:
     ]
 
     row_of = {serial: row for row, serial in enumerate(tracks["serial"].tolist())}
-    serials = late.tracks["serial"].tolist()
+    serials = late.tracks.records["serial"].tolist()
     taken = np.array(
         [row_of.get(serials[row], -1) if row >= 0 else -1 for row in late.taken.tolist()], np.int64
     )
@@ -172,8 +173,6 @@ def _as_seen_from(late: State, present: State, former: State) -> State:
     tracks["detection"][taken[taken >= 0]] = np.flatnonzero(taken >= 0)
 
     gone = known[~np.isin(before["id"][known], tracks["life"]["id"])]
-    removed = former.tracks.take(gone)
-    removed["life"]["event"], removed["reported"] = REMOVED, False
-    parts = zip(present.estimates, former.estimates, strict=True)
-    estimates = Estimates(*(np.concatenate([now[living], then[gone]]) for now, then in parts))
-    return present._replace(tracks=np.concatenate([tracks, removed]), estimates=estimates, taken=taken)
+    removed = take_tracks(former.tracks, gone)
+    removed.records["life"]["event"], removed.records["reported"] = REMOVED, False
+    return present._replace(tracks=joined_tracks(table, removed), taken=taken)

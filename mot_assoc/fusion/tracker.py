@@ -8,32 +8,31 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mot_assoc.arrays import Ints
+from mot_assoc.arrays import Floats, Ints
 from mot_assoc.checks import check_keys
 from mot_assoc.errors import InputError, choose
 from mot_assoc.files import PathLike
 from mot_assoc.fusion import saving
 from mot_assoc.fusion.boxes import BoxSensor
-from mot_assoc.fusion.camera import CameraSensor
+from mot_assoc.fusion.camera import CameraSensor, check_cars
+from mot_assoc.fusion.clutter import unexplained_rate
 from mot_assoc.fusion.earth import Earth
 from mot_assoc.fusion.geodetic import GeodeticSensor
-from mot_assoc.fusion.habits import learned_rates
 from mot_assoc.fusion.hindsight import with_hindsight
 from mot_assoc.fusion.hindsight.history import History
 from mot_assoc.fusion.listing import report_indices
-from mot_assoc.fusion.motions import Motions, as_motion
-from mot_assoc.fusion.radar import RadarSensor
+from mot_assoc.fusion.motions import Motions, as_motions
+from mot_assoc.fusion.own_parts import predict
 from mot_assoc.fusion.records import MAX_SENSORS, Scan, State
 from mot_assoc.fusion.result import FusionTracks
 from mot_assoc.fusion.rig import Rig
-from mot_assoc.fusion.scans import checked_measurements, converted, sensor_pose, sensor_velocity
+from mot_assoc.fusion.scans import CheckedRows, checked_rows, converted, sensor_pose, sensor_velocity
 from mot_assoc.fusion.sensors import Sensor
 from mot_assoc.fusion.settings import FusionSettings
-from mot_assoc.fusion.step import predict
 from mot_assoc.fusion.timeline import Timeline
 from mot_assoc.lifecycle.classes import ClassRules
 from mot_assoc.lifecycle.clock import as_seconds
-from mot_assoc.lifecycle.life import NO_EVENT
+from mot_assoc.lifecycle.pairs import Cost, Solver
 from mot_assoc.lifecycle.report import TOO_LATE
 from mot_assoc.lifecycle.storage import load_state, save_state
 
@@ -41,13 +40,21 @@ _NOTHING = np.empty(0, np.int64)
 
 
 class FusionTracker:
-    """Follows objects in the world, in 3D if any sensor sees height. Keywords: see `FusionSettings`."""
+    """Follows objects in the world, in 3D if any sensor sees height.
+
+    Args:
+        sensors: Each by its name.
+        motion: A motion model, its name, or one of those for each class.
+        cost: A function `cost(pairs)` that returns a cost for each of the `Pairs`, in place of the
+            tracker's own. inf forbids a pair, and only a cost below 0 is worth taking.
+        settings: See `FusionSettings`.
+    """
 
     refused_scans: int
     """How many scans came too late to be used."""
 
     def __init__(
-        self, sensors: Mapping[str, Sensor], *, motion: Motions = "interacting", **settings: Any
+        self, sensors: Mapping[str, Sensor], *, motion: Motions = "interacting", cost: Cost | None = None, **settings: Any
     ) -> None:
         if not isinstance(sensors, Mapping) or not 0 < len(sensors) <= MAX_SENSORS:
             raise InputError(f"sensors must be a dict of 1 to {MAX_SENSORS} sensors by name")
@@ -55,14 +62,15 @@ class FusionTracker:
             if not (isinstance(name, str) and isinstance(sensor, Sensor)):
                 raise InputError(f"sensor {name!r} must be a Sensor, named by a string; got {sensor!r}")
         check_keys("the settings", settings, [each.name for each in fields(FusionSettings)])
-        dims = max(sensor.dimensions for sensor in sensors.values())
-        self._rig = Rig(tuple(sensors.values()), as_motion(motion, dims), FusionSettings(**settings), dims)
+        if not (cost is None or callable(cost)):
+            raise InputError(f"cost must be a function of the pairs; got {cost!r}")
+        self._rig = Rig(tuple(sensors), tuple(sensors.values()), as_motions(motion), FusionSettings(**settings), cost)
         if self.settings.origin is None and len({sensor.is_mounted for sensor in sensors.values()}) > 1:
             raise InputError(
                 "geodetic sensors beside others need the setting `origin`: the latitude and longitude "
                 "from which mountings and poses are measured"
             )
-        self._names, self._numbers = tuple(sensors), {name: number for number, name in enumerate(sensors)}
+        self._numbers = {name: number for number, name in enumerate(sensors)}
         self._classes = ClassRules(self.settings.class_matching, self.settings.class_groups)
         self.reset()
 
@@ -72,7 +80,7 @@ class FusionTracker:
 
     @property
     def sensors(self) -> dict[str, Sensor]:
-        return dict(zip(self._names, self._rig.sensors, strict=True))
+        return dict(zip(self._rig.names, self._rig.sensors, strict=True))
 
     @property
     def earth(self) -> Earth | None:
@@ -85,12 +93,15 @@ class FusionTracker:
 
     def learned(self, sensor: str) -> tuple[float, float]:
         """The sensor's detection probability, and its false measurements in each scan, as they stand."""
-        habits = self._timeline.states[-1].habits[choose("the sensor", sensor, self._numbers)]
-        return learned_rates(habits)
+        number, learned = choose("the sensor", sensor, self._numbers), self._timeline.states[-1].learned
+        statistics, given = learned.statistics[number], self._rig.sensors[number].clutter_rate
+        rate = unexplained_rate(learned, number) if given is None else given
+        return float(statistics["detection_probability"]), rate
 
     def reset(self) -> None:
         """Forget all tracks. Ids start at 1 again."""
         self._timeline, self._n_measurements, self.refused_scans = Timeline([self._rig.empty_state()]), 0, 0
+        self._first_boxes: dict[int, tuple[bool, ...]] = dict.fromkeys(self._rig.cameras_of_cars, ())
 
     def update(
         self,
@@ -117,43 +128,22 @@ class FusionTracker:
             covariance: In place of the sensor's noise: one matrix, or one for each row.
         """
         number = choose("the sensor", sensor, self._numbers)
-        device = self._rig.sensors[number]
         try:
-            values, noises, odds, rows, reasons = checked_measurements(
-                device, measurements, covariance, scores
-            )
-            labels = _NOTHING
-            if classes is not None:
-                labels = (
-                    self._classes.labels_and_groups(classes, len(reasons)).reshape(2, -1)[:, rows].ravel()
-                )
-            place = sensor_pose(device, pose), sensor_velocity(velocity, pose)
-            scan = Scan(
-                number,
-                as_seconds(timestamp, not self._timeline.scans),
-                *place,
-                values,
-                noises,
-                odds,
-                labels,
-                rows,
-                self._n_measurements,
-            )
-            rig = self._rig
-            if rig.settings.origin is None and isinstance(device, GeodeticSensor) and len(values):
-                rig = replace(rig, settings=replace(rig.settings, origin=values[0, :2]))
-            scan = converted(rig.models[number], scan, reasons)
+            checked = checked_rows(self._rig.sensors[number], measurements, covariance, scores)
+            rig = self._rig_for(number, checked.measurements)
+            scan = self._scan(number, checked, classes, timestamp, pose, velocity)
+            scan = converted(rig.models[number], scan, checked.reasons)
+            first_boxes = self._checked_first_boxes(scan)
             self.refused_scans += self._timeline.check_time(rig, scan)
             if self._timeline.is_too_late(rig, scan.time):
                 self.refused_scans += 1
-                return self._report(
-                    self._predicted(self._timeline.states[-1].time), rows, np.full_like(reasons, TOO_LATE)
-                )
+                present = self._predicted(self._timeline.states[-1].time)
+                return self._report(present, scan.rows, np.full_like(checked.reasons, TOO_LATE))
             state, self._rig = self._timeline.add(rig, scan), rig
         except InputError as error:
             raise InputError(f"sensor {sensor!r}: {error}") from None
-        self._n_measurements += len(rows)
-        return self._report(state, scan.rows, reasons)
+        self._n_measurements, self._first_boxes = self._n_measurements + len(checked.rows), first_boxes
+        return self._report(state, scan.rows, checked.reasons)
 
     def predict(self, timestamp: Any) -> FusionTracks:
         """The tracks at any time from `max_delay_seconds` ago onwards. It changes nothing."""
@@ -161,7 +151,7 @@ class FusionTracker:
 
     def record(self) -> Self:
         """Keep every scan for `hindsight`, until `reset`. Memory grows with them, and `save` omits them."""
-        self._timeline.history = self._timeline.history or History(self._rig)
+        self._timeline.history = self._timeline.history or History()
         return self
 
     def hindsight(self) -> list[FusionTracks]:
@@ -169,43 +159,37 @@ class FusionTracker:
         timeline = self._timeline
         if timeline.history is None:
             raise InputError("hindsight needs the scans: call record() before the first update")
-        history = timeline.history.continued(self._rig, timeline.scans, timeline.states[1:])
-        return with_hindsight(history, self._names)
+        history = timeline.history.continued(self._rig, timeline.scans, timeline.states)
+        return with_hindsight(self._rig, history)
 
     def warmup(self) -> Self:
         """Compile, or load, all code now, so that no live scan waits for it. It changes nothing."""
-        box, nearby = [0, 0, 0, 1, 1, 1, 0], [[0, side, 0, 1, 1, 1, 0] for side in (-0.1, 0.1)]
         lens: dict[str, Any] = {"projection": np.eye(3, 4)[[1, 2, 0]], "image_size": (9, 9)}
-        sensors = {
-            "boxes": BoxSensor(metric="iou_3d"),
-            "radar": RadarSensor((1, 1)),
-            "camera": CameraSensor(**lens),
-            "ground": CameraSensor(**lens, ground_height=-1),
-        }
-        for motion in ("interacting", "constant_velocity"):  # the others need no code beyond theirs
-            tracker = FusionTracker(sensors, motion=motion).record()
-            for time, boxes in enumerate([[box]] * 5 + [nearby]):  # the last leaves the pairs ambiguous
-                tracker.update("boxes", boxes, timestamp=time / 10)
+        sensors = {"boxes": BoxSensor(), "ground": CameraSensor(**lens, ground_height=-1)}
+        # With a part of one's own, each stage is a kernel by itself.
+        for own in ({}, {"motion": "constant_turn_rate", "cost": lambda pairs: pairs.costs}):
+            tracker = FusionTracker(sensors, **own).record()
+            for time in (0, 1, 2, 4, 3):  # the last is late
+                tracks = tracker.update("boxes", [[5, 0, 0, 1, 1, 1, 0]], timestamp=time / 10)
             for name in sensors:
-                tracker.update(name, [], timestamp=0.6)
-            tracker.learned("boxes")
-            tracker.hindsight()
+                tracker.update(name, [], timestamp=0.5)
+            tracks.boxes, tracker.learned("boxes"), tracker.hindsight()  # noqa: B018
         return self
 
     def save(self, path: PathLike) -> None:
         """Write the whole state, with the history for late scans, to one file."""
         counts = {"n_measurements": self._n_measurements, "refused_scans": self.refused_scans}
-        save_state(path, "FusionTracker", saving.pack(self._names, self._rig, self._timeline) | counts)
+        save_state(path, "FusionTracker", saving.pack(self._rig, self._timeline) | counts)
 
     @classmethod
     def load(
-        cls, path: PathLike, *, sensors: Mapping[str, Sensor] | None = None, motion: Motions | None = None
+        cls, path: PathLike, *, sensors: Mapping[str, Sensor] | None = None, motion: Motions | None = None, cost: Cost | None = None, solver: Solver | None = None
     ) -> Self:
-        """Continue exactly from a file. It holds no code, so give your own sensors or motion model again."""
+        """Continue exactly from a file. It holds no code, so give any parts of your own again."""
         saved = load_state(path, "FusionTracker")
         try:
             all_sensors, model = saving.unpack_rig(saved, sensors or {}, motion)
-            tracker = cls(all_sensors, motion=model, **saving.unpack_settings(saved))
+            tracker = cls(all_sensors, motion=model, **saving.unpack_settings(saved, cost, solver))
             tracker._timeline = saving.unpack_timeline(saved, tracker._rig)
             tracker._n_measurements, tracker.refused_scans = (
                 int(saved["n_measurements"]),
@@ -218,25 +202,38 @@ class FusionTracker:
     def __copy__(self) -> Self:
         return copy.deepcopy(self)
 
+    def _rig_for(self, number: int, measurements: Floats) -> Rig:
+        """Without an origin, the first geodetic report gives one."""
+        rig = self._rig
+        if isinstance(rig.sensors[number], GeodeticSensor) and rig.settings.origin is None and len(measurements):
+            return replace(rig, settings=replace(rig.settings, origin=measurements[0, :2]))
+        return rig
+
+    def _scan(self, number: int, checked: CheckedRows, classes: Any, timestamp: Any, pose: Any, velocity: Any) -> Scan:
+        measurements, noises, scores, rows, inputs, _ = checked
+        labels = _NOTHING
+        if classes is not None:
+            labels = self._classes.labels_and_groups(classes, len(inputs)).reshape(2, -1)[:, rows].ravel()
+        time = as_seconds(timestamp, not self._timeline.scans)
+        place = sensor_pose(self._rig.sensors[number], pose), sensor_velocity(velocity, pose)
+        return Scan(number, time, *place, measurements, noises, scores, labels, rows, inputs, self._n_measurements)
+
+    def _checked_first_boxes(self, scan: Scan) -> dict[int, tuple[bool, ...]]:
+        known = self._first_boxes
+        if scan.sensor not in known:
+            return known
+        return known | {scan.sensor: check_cars(known[scan.sensor], scan.measurements)}
+
     def _predicted(self, time: float) -> State:
         earlier = [state for state in self._timeline.states if state.time <= time]
         if not earlier:
             raise InputError(
                 f"timestamp {time} is too far back; the history starts at {self._timeline.states[0].time}"
             )
-        tracks, estimates, _, dt = predict(self._rig, earlier[-1], time)
-        tracks["life"]["event"], tracks["detection"] = NO_EVENT, -1
-        tracks["yaw"]["value"] += dt * tracks["yaw"]["velocity"]
-        return earlier[-1]._replace(time=time, tracks=tracks, estimates=estimates, taken=_NOTHING)
+        state = earlier[-1]
+        return state._replace(time=time, tracks=predict(self._rig, state, state.learned, time), taken=_NOTHING)
 
     def _report(self, state: State, inputs: Ints, reasons: Ints) -> FusionTracks:
-        indices, count = report_indices(state.tracks, state.taken, inputs, reasons)
-        return FusionTracks(
-            state.tracks,
-            indices,
-            count,
-            state.time,
-            state.estimates,
-            inputs,
-            (self._rig.dims, self._names, self._rig.earth),
-        )
+        records, gaussians = state.tracks.records, state.tracks.moments
+        indices, count = report_indices(records, state.taken, inputs, reasons)
+        return FusionTracks(records, indices, count, state.time, gaussians, inputs, self._rig.layout)

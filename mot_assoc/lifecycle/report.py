@@ -108,12 +108,13 @@ class Report:
     def lost_tracks(self) -> Self:
         """The tracks that have an id but were missed by the latest update, whether reported or not."""
         life = self._records["life"]
-        return self._showing((life["id"] != NO_ID) & (life["misses"] > 0) & (life["event"] != REMOVED))
+        is_lost = (life["id"] != NO_ID) & (life["misses"] > 0) & (life["event"] != REMOVED)
+        return self._showing(np.flatnonzero(is_lost))
 
     @property
     def all_tracks(self) -> Self:
         """Every living track, among them those not yet confirmed, whose id is -1."""
-        return self._showing(self._records["life"]["event"] != REMOVED)
+        return self._showing(np.flatnonzero(self._records["life"]["event"] != REMOVED))
 
     @property
     def _rows(self) -> Ints:
@@ -126,8 +127,8 @@ class Report:
     def _input_rows(self, detections: Ints) -> Ints:
         return detections
 
-    def _showing(self, chosen: Bools) -> Self:
-        view, rows = copy.copy(self), np.flatnonzero(chosen)
+    def _showing(self, rows: Ints) -> Self:
+        view = copy.copy(self)
         view._indices = np.concatenate([self._records["life"]["id"][rows], rows, self._claims])
         view._count = len(rows)
         return view

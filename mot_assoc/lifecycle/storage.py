@@ -12,7 +12,7 @@ from mot_assoc.arrays import Records
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, atomic_path
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_STATE_BYTES = 8 * 2**30
 
 

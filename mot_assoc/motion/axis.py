@@ -19,11 +19,23 @@ def predict_axis(axis: Record, dt: float, wander: float, acceleration: float) ->
     """Advance `dt` seconds. `wander` and `acceleration` are white noise on value and velocity."""
     # x = F x, with F = [[1, dt], [0, 1]]
     axis.value += dt * axis.velocity
+    axis.variance, axis.cross, axis.velocity_variance = predicted_covariance(
+        (axis.variance, axis.cross, axis.velocity_variance), dt, wander, acceleration
+    )
+
+
+@in_place_kernel
+def predicted_covariance(
+    covariance: tuple[float, float, float], dt: float, wander: float, acceleration: float
+) -> tuple[float, float, float]:
+    """The variance of the value, its covariance with the velocity, and that one's variance, `dt` s on."""
     # P = F P F' + Q, with Q = wander [[dt, 0], [0, 0]] + acceleration [[dt^3/3, dt^2/2], [dt^2/2, dt]]
-    kick = acceleration * dt
-    axis.variance += dt * (2.0 * axis.cross + dt * (axis.velocity_variance + kick * (1 / 3)) + wander)
-    axis.cross += dt * (axis.velocity_variance + 0.5 * kick)
-    axis.velocity_variance += kick
+    (variance, cross, of_velocity), gained = covariance, acceleration * dt
+    return (
+        variance + dt * (2.0 * cross + dt * (of_velocity + gained * (1 / 3)) + wander),
+        cross + dt * (of_velocity + 0.5 * gained),
+        of_velocity + gained,
+    )
 
 
 @in_place_kernel

@@ -4,19 +4,15 @@ All noise is white in continuous time, so one long step equals many short ones. 
 deviation by which a quantity changes in one second, and grows with the square root of time.
 """
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
 
-from mot_assoc.arrays import Floats, Ints
+from mot_assoc.arrays import Floats
 from mot_assoc.checks import check_number
-from mot_assoc.motion.kalman import correct
-from mot_assoc.motion.mixtures import merge_modes, single_modes
-from mot_assoc.motion.polynomial import advance, polynomial_model
-
-VAGUE = 1e3  # a new track's prior, in units of its measurement's noise
+from mot_assoc.errors import InputError
+from mot_assoc.motion.kalman import as_gaussians, predicted
 
 
 class Estimates(NamedTuple):
@@ -24,62 +20,52 @@ class Estimates(NamedTuple):
 
     means: Floats
     covariances: Floats
-    extras: Floats  # whatever else a model must remember, such as the modes of an IMM
+    extras: Floats  # whatever else the model must remember; measurements leave it unchanged
 
 
-class Motion(ABC):
-    """A motion model. It keeps no state of its own, so that late scans can be replayed."""
+class Prior(NamedTuple):
+    """A new track, as a mixture: see `mixtures.py`."""
 
-    @abstractmethod
+    weights: Floats
+    modes: Floats
+    n_extras: int = 0  # the last entries of the state, which results leave out
+
+
+class Motion:
+    """A motion model. It keeps no state of its own, so that late scans can be replayed.
+
+    A model of your own defines `start` and `predict`. One with several modes defines `prior` and
+    `predict_modes` in their place.
+    """
+
     def start(self, positions: Floats, covariance: Floats) -> Estimates:
         """New tracks at these positions, whose covariance is given, and with unknown velocities."""
+        raise InputError("a motion model must define start()")
 
-    @abstractmethod
     def predict(self, estimates: Estimates, dt: float, dims: int) -> Estimates:
-        """New arrays, `dt` seconds on."""
+        """New arrays, `dt` seconds on, in a world of `dims` axes."""
+        raise InputError("a motion model must define predict()")
 
-    def update(
-        self, estimates: Estimates, rows: Ints, residuals: Floats, jacobians: Floats, noises: Floats
-    ) -> None:
-        """Correct these rows in place. A Jacobian covers the position, and perhaps the velocity."""
-        correct(estimates.means, estimates.covariances, rows, residuals, jacobians, noises)
+    def prior(self, position: Floats, covariance: Floats) -> Prior:
+        estimates = self.start(position[None], covariance)
+        return Prior(np.ones(1), _packed(estimates), estimates.extras.size)
 
-    def inflate(self, estimates: Estimates, factors: Floats) -> None:
-        """Multiply each track's covariance by its factor, in place."""
-        estimates.covariances[:] *= factors[:, None, None]
+    def predict_modes(self, weights: Floats, modes: Floats, dt: float, dims: int) -> tuple[Floats, Floats]:
+        """The mixtures of many tracks, `dt` seconds on."""
+        like = self.start(np.zeros((1, dims)), np.eye(dims))
+        size, gaussians = like.means.shape[1], modes[:, 0]
+        extras = gaussians[:, -1, size:].reshape(len(modes), *like.extras.shape[1:])
+        estimates = Estimates(gaussians[:, -1, :size], gaussians[:, :size, :size], extras)
+        return weights, _packed(self.predict(estimates, dt, dims))[:, None]
 
-    def modes(self, estimates: Estimates, dims: int) -> Floats:
-        """Each track's position and velocity as a mixture: see `mixtures.py`."""
-        return single_modes(estimates.means, estimates.covariances, 2 * dims)
 
-    def merge(self, parts: Estimates, sources: Ints, weights: Floats, estimates: Estimates) -> None:
-        """Replace the tracks `sources`, which ascend, by the weighted sums of their parts, in place."""
-        if estimates.extras.size:  # nobody else knows how to add those up, so the likeliest part stands
-            order = np.argsort(weights)
-            for whole, part in zip(estimates, parts, strict=True):
-                whole[sources[order]] = part[order]
-            return
-        size = estimates.means.shape[1]
-        modes = single_modes(estimates.means, estimates.covariances, size)
-        merge_modes(
-            single_modes(parts.means, parts.covariances, size), sources, weights, modes, *estimates[:2]
-        )
-
-    def first_memory(self) -> Floats:
-        """What the model learns of a scene. The tracker keeps it, and passes it to the next two methods."""
-        return np.empty(0)
-
-    def learn(self, memory: Floats, estimates: Estimates, hits: Ints, labels: Ints) -> Floats:
-        """The new memory. `hits` is the count for each real track that was just updated, and else 0.
-
-        `labels` are the tracks' classes, or -1.
-        """
-        return memory
-
-    def start_in_scene(
-        self, positions: Floats, covariance: Floats, memory: Floats, labels: Ints
-    ) -> Estimates:
-        return self.start(positions, covariance)
+def _packed(estimates: Estimates) -> Floats:
+    """As Gaussians, whose last entries are the extras, with no variance."""
+    (count, size), extras = estimates.means.shape, estimates.extras
+    means = np.hstack([estimates.means, extras.reshape(count, extras.size // count)])
+    covariances = np.zeros((count, means.shape[1], means.shape[1]))
+    covariances[:, :size, :size] = estimates.covariances
+    return as_gaussians(means, covariances)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,10 +91,9 @@ class _Kinematic(Motion):
     def _shares(self, dims: int) -> Floats:
         return np.array((1.0, 1.0, self.vertical_share**2)[:dims])
 
-    def _coast(self, estimates: Estimates, order: int, drift: float, dt: float, dims: int) -> Estimates:
-        means, covariances = estimates.means.copy(), estimates.covariances.copy()
-        advance(means, covariances, *polynomial_model(order, drift, self.vertical_share, float(dt), dims))
-        return Estimates(means, covariances, estimates.extras)
+    def _coasted(self, gaussians: Floats, drift: float, dt: float, dims: int) -> Floats:
+        accelerations = np.tile(np.diag(drift**2 * self._shares(dims)), (len(gaussians), 1, 1))
+        return predicted(gaussians, np.full(len(gaussians), float(dt)), accelerations)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +103,8 @@ class ConstantVelocity(_Kinematic):
     velocity_drift: float = 1.0
 
     def predict(self, estimates: Estimates, dt: float, dims: int) -> Estimates:
-        return self._coast(estimates, 1, self.velocity_drift, dt, dims)
+        moved = self._coasted(as_gaussians(*estimates[:2]), self.velocity_drift, dt, dims)
+        return Estimates(moved[:, -1], moved[:, :-1], estimates.extras)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,7 +120,13 @@ class ConstantAcceleration(_Kinematic):
         )
 
     def predict(self, estimates: Estimates, dt: float, dims: int) -> Estimates:
-        return self._coast(estimates, 2, self.acceleration_drift, dt, dims)
+        transition = np.kron([[1, dt, dt * dt / 2], [0, 1, dt], [0, 0, 1]], np.eye(dims))
+        # The drift reaches the velocity and the position as its first and second integrals.
+        reach = np.array([dt * dt / 2, dt, 1])
+        weights = np.outer(reach, reach) * dt / np.add.outer((3, 2, 1), (2, 1, 0))
+        noise = np.kron(weights, np.diag(self.acceleration_drift**2 * self._shares(dims)))
+        covariances = transition @ estimates.covariances @ transition.T + noise
+        return Estimates(estimates.means @ transition.T, covariances, estimates.extras)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,10 +145,9 @@ class ConstantTurnRate(_Kinematic):
 
     def predict(self, estimates: Estimates, dt: float, dims: int) -> Estimates:
         means, (count, size) = estimates.means, estimates.means.shape
-        transition, noise = np.zeros((2, count, size, size))
-        straight = polynomial_model(1, self.velocity_drift, self.vertical_share, float(dt), dims)
-        transition[:, :-1, :-1], noise[:, :-1, :-1] = straight
-        transition[:, -1, -1] = 1.0
+        transition = np.tile(np.eye(size), (count, 1, 1))
+        transition[:, :dims, dims : 2 * dims] = dt * np.eye(dims)
+        noise = self._coasted(np.zeros((count, size + 1, size)), self.velocity_drift, dt, dims)[:, :-1]
 
         # As complex numbers: v' = v exp(i a), and p' = p + v dt (exp(i a) - 1) / (i a), for a = rate * dt.
         velocity, half = means[:, dims] + 1j * means[:, dims + 1], 0.5 * dt * means[:, -1]

@@ -1,6 +1,6 @@
 """The Rauch-Tung-Striebel smoother at constant velocity, over paths that lie end to end.
 
-Inside, a state is one matrix: its covariance, and its mean as a last row.
+Inside, a state is a Gaussian as in `kalman.py`.
 """
 
 from typing import NamedTuple
@@ -9,6 +9,7 @@ import numpy as np
 
 from mot_assoc.arrays import Bools, Floats, Ints, Record
 from mot_assoc.compiling.kernel import in_place_kernel, kernel
+from mot_assoc.motion import kalman
 from mot_assoc.motion.axis import AXIS, predict_axis, start_axis, update_axis
 
 
@@ -55,7 +56,7 @@ def smooth_axis(
         if row + 1 < count and not is_first[row + 1]:
             _as_state(predicted[row + 1], ahead)
             pull[0], pull[1] = values[row + 1], velocities[row + 1]
-            _step_back(now, ahead, times[row + 1] - times[row], pull)
+            step_back(now, ahead, times[row + 1] - times[row], pull)
         values[row], velocities[row] = now[2, 0], now[2, 1]
     return values, velocities
 
@@ -89,11 +90,12 @@ def smooth_states(
             if row == first:
                 _copy(covariances[row], means[row], now, now[size])
             else:
-                _copy(filtered[row - first - 1], filtered[row - first - 1, size], now, now[size])
-                _predict(now, times[row] - times[row - 1], accelerations[row])
-                _copy(now, now[size], predicted[row - first], predicted[row - first, size])
+                kalman.copy_gaussian(filtered[row - first - 1], now)
+                kalman.predict(now, times[row] - times[row - 1], accelerations[row])
+                kalman.copy_gaussian(now, predicted[row - first])
             for axis in range(equations.values.shape[1] if index >= 0 else 0):
-                _update(now, equations.jacobians[index, axis], equations.values[index, axis], pull)
+                slopes = equations.jacobians[index, axis]
+                kalman.update(now, slopes, equations.values[index, axis] - kalman.dot(now[size], slopes), pull)
         for row in range(end - 1, first - 1, -1):
             now = filtered[row - first]
             if row + 1 < end:
@@ -103,7 +105,7 @@ def smooth_states(
                     pull[entry] = means[row + 1, entry]
                     for other in range(size):
                         shrinkage[entry, other] = ahead[entry, other] - covariances[row + 1, entry, other]
-                _step_back(now, ahead, dt, pull)
+                step_back(now, ahead, dt, pull)
                 for _ in range(2):
                     for entry in range(size):
                         _solve(ahead, shrinkage[entry])
@@ -115,7 +117,7 @@ def smooth_states(
 
 
 @in_place_kernel
-def _step_back(now: Floats, ahead: Floats, dt: float, pull: Floats) -> None:
+def step_back(now: Floats, ahead: Floats, dt: float, pull: Floats) -> None:
     """Smooth the mean of `now`, given the next row's prediction `ahead` and its smoothed mean in `pull`.
 
     It leaves the factors of the covariance in `ahead`, and r in `pull`.
@@ -160,9 +162,9 @@ def _add_transformed(total: Floats, outer: Floats, inner: Floats, product: Float
     """total += outer inner outer', for symmetric ones."""
     for row in range(len(outer)):
         for col in range(len(outer)):
-            product[col] = _dot(outer[row], inner[col])
+            product[col] = kalman.dot(outer[row], inner[col])
         for col in range(row + 1):
-            total[row, col] = total[col, row] = total[row, col] + _dot(product, outer[col])
+            total[row, col] = total[col, row] = total[row, col] + kalman.dot(product, outer[col])
 
 
 @in_place_kernel
@@ -185,39 +187,9 @@ def _gradient(pull: Floats, shrinkage: Floats, dt: float, shown: Floats, expecte
 
 @in_place_kernel
 def _noise_weight(row: int, col: int, dims: int, dt: float) -> tuple[float, int, int]:
-    """An entry of [[dt^3/3, dt^2/2], [dt^2/2, dt]], and the two axes that it is for."""
+    """An entry of Q, and the two axes that it is for."""
     axis, other = row - dims * (row >= dims), col - dims * (col >= dims)
-    if row >= dims and col >= dims:
-        return dt, axis, other
-    return (dt * dt * dt * (1 / 3) if row < dims and col < dims else 0.5 * dt * dt), axis, other
-
-
-@in_place_kernel
-def _predict(state: Floats, dt: float, acceleration: Floats) -> None:
-    """x = F x and P = F P F' + Q"""
-    dims = len(acceleration)
-    for row in range(2 * dims + 1):
-        for col in range(dims):
-            state[row, col] += dt * state[row, dims + col]
-    for row in range(2 * dims):
-        for col in range(2 * dims):
-            weight, axis, other = _noise_weight(row, col, dims, dt)
-            moved = dt * state[dims + row, col] if row < dims else 0.0
-            state[row, col] += moved + weight * acceleration[axis, other]
-
-
-@in_place_kernel
-def _update(state: Floats, jacobian: Floats, value: float, cross: Floats) -> None:
-    """Take in one equation: K = P h / (h' P h + 1), x += K (z - h' x) and P -= K h' P."""
-    size = len(cross)
-    for entry in range(size):
-        cross[entry] = _dot(state[entry], jacobian)
-    inverse, residual = 1.0 / (1.0 + _dot(cross, jacobian)), value - _dot(state[size], jacobian)
-    for entry in range(size):
-        state[size, entry] += cross[entry] * inverse * residual
-        for other in range(entry + 1):
-            state[entry, other] -= cross[entry] * inverse * cross[other]
-            state[other, entry] = state[entry, other]
+    return kalman.acceleration_noise(dt)[int(row >= dims) + int(col >= dims)], axis, other
 
 
 @in_place_kernel
@@ -243,14 +215,6 @@ def _solve(factors: Floats, vector: Floats) -> None:
         vector[row] *= factors[row, row]
         for col in range(row + 1, size):
             vector[row] -= factors[col, row] * vector[col]
-
-
-@in_place_kernel
-def _dot(a: Floats, b: Floats) -> float:
-    total = 0.0
-    for index in range(len(b)):
-        total += a[index] * b[index]
-    return total
 
 
 @in_place_kernel

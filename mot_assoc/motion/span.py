@@ -9,6 +9,7 @@ import numpy as np
 
 from mot_assoc.arrays import Record
 from mot_assoc.compiling.kernel import in_place_kernel
+from mot_assoc.motion.axis import predicted_covariance
 
 # The state, and its covariance P: cs is that of centre and size, and so on.
 SPAN = np.dtype([(name, "f8") for name in ("centre", "size", "velocity", "cc", "cs", "ss", "cv", "sv", "vv")])
@@ -34,12 +35,8 @@ def predict_span(span: Record, dt: float, wander: float, acceleration: float) ->
     """Advance `dt` seconds. `wander` and `acceleration` are white noise on centre and velocity."""
     # x = F x, where F adds dt times the velocity to the centre
     span.centre += dt * span.velocity
-    # P = F P F' + Q, with Q = wander [[dt, 0], [0, 0]] + acceleration [[dt^3/3, dt^2/2], [dt^2/2, dt]]
-    kick = acceleration * dt
-    span.cc += dt * (2.0 * span.cv + dt * (span.vv + kick * (1 / 3)) + wander)
+    span.cc, span.cv, span.vv = predicted_covariance((span.cc, span.cv, span.vv), dt, wander, acceleration)
     span.cs += dt * span.sv
-    span.cv += dt * (span.vv + 0.5 * kick)
-    span.vv += kick
 
 
 @in_place_kernel

@@ -122,7 +122,7 @@ def test_classes(settings, last_id):
 
 def test_munkres_gives_the_same_tracks_in_a_crowd():
     rng = np.random.default_rng(1)
-    places = rng.random((15, 2)) * 12
+    places = rng.random((15, 2)) * 6
     trackers = [FusionTracker({"a": PointSensor((0.3, 0.3))}, solver=name) for name in ("auto", "munkres")]
     for time in tenths(0, 20):
         points = rng.permutation(rng.normal(places, 0.3))[:13]

@@ -6,12 +6,10 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 from filterpy.common import Q_continuous_white_noise
-from filterpy.kalman import IMMEstimator, KalmanFilter
 from numpy.testing import assert_allclose
 
 from mot_assoc import InputError
-from mot_assoc.fusion import BoxSensor, FusionTracker, InteractingModels, PointSensor, RadarSensor
-from mot_assoc.motion import interacting, mixtures
+from mot_assoc.fusion import BoxSensor, FusionTracker, PointSensor, RadarSensor
 
 pytestmark = pytest.mark.filterwarnings("error")
 BOTH = pytest.mark.parametrize("association", ["jpda", "assignment"])
@@ -147,30 +145,6 @@ def test_covariances_are_honest(association, step, drift, noise):
         errors = (tracks.states[seen] - truth[tracks.detection_index[seen]])[..., None]
         scores += (errors.mT @ np.linalg.solve(tracks.covariances[seen], errors)).ravel().tolist()
     assert 0.8 < np.mean(scores) / 4 < 1.2
-
-
-def test_the_interacting_models_equal_filterpy():
-    model, dt, rng = InteractingModels(velocity_drift=1.0, turn_drift=0.0), 0.5, np.random.default_rng(0)
-    estimates, filters = model.start(np.zeros((1, 2)), np.eye(2)), []
-    for mode in estimates.extras[0]:
-        filters.append(each := KalmanFilter(4, 2))
-        each.x, each.P, each.H, each.R = mode[4].copy(), mode[:4].copy(), np.eye(2, 4), np.eye(2)
-        each.F = np.eye(4) + dt * np.eye(4, k=2)
-        each.Q = np.kron(Q_continuous_white_noise(2, dt, mode[5, mixtures.DRIFT] ** 2), np.eye(2))
-    switch = dt * interacting.SWITCHING[0]
-    oracle = IMMEstimator(
-        filters, interacting.SPEED_SHARES.copy(), np.eye(3)
-    )  # a new track has not switched yet
-    for point in rng.normal(np.outer(np.arange(20) ** 2, (0.3, 0.1)), 1):
-        oracle.predict()
-        oracle.M = (1 - switch) * np.eye(3) + switch * estimates.extras[0, :, -1, 0]
-        oracle.update(point)
-        estimates = model.predict(estimates, dt, 2)
-        model.update(
-            estimates, np.array([0]), point - estimates.means[:, :2], np.eye(2)[None], np.eye(2)[None]
-        )
-        assert_allclose(estimates.means[0], oracle.x, atol=1e-6)
-        assert_allclose(estimates.covariances[0], oracle.P, atol=1e-6)
 
 
 @pytest.mark.parametrize("motion", ["interacting", "constant_velocity"])

@@ -3,6 +3,8 @@ import pytest
 
 from scripts.benchmarks import bench_clutter
 from scripts.benchmarks import bench_fusion as bench
+from scripts.scoreboard import fusion as board
+from scripts.scoreboard import kitti
 
 
 def test_radar_and_lidar_with_the_defaults_beat_either_alone(real_data):
@@ -17,7 +19,7 @@ def test_radar_and_lidar_with_the_turn_model(real_data):
 
 def test_aircraft_keep_their_identities(real_data):
     rows = bench.read_aircraft(real_data)
-    assert bench.aircraft_idf1(rows, bench.track_aircraft(rows)) > 0.95
+    assert bench.aircraft_idf1(rows, bench.track_aircraft(rows)) > 0.96
 
 
 @pytest.mark.parametrize("more", ["", 'headings = {time = "lastposupdate"}'])
@@ -41,4 +43,21 @@ def test_radar_in_clutter(shared, case, stone_soup):
 
 def test_real_boats(shared):
     scores = bench_clutter.boat_scores(shared)
-    assert (scores["missed"] <= 0.47, scores["false"] <= 1.7, scores["switches"] <= 0.6) == (True,) * 3
+    assert (scores["missed"] <= 0.40, scores["false"] <= 1.9, scores["switches"] <= 0.6) == (True,) * 3
+
+
+def test_four_real_cameras(shared):
+    found = board.cameras(shared, 0)
+    assert found["CMC1"]["MOTA"] > 97 and found["CMC2"]["MOTA"] > 94 and found["CMC2"]["HOTA"] > 78
+
+
+def test_scenes_in_the_world(shared):
+    *families, mean = board.world_scenes(shared, 1000).values()
+    assert mean["IDF1"] > 0.978 and mean["phantoms"] < 0.025
+    assert min(each["IDF1"] for each in families) > 0.95
+
+
+def test_a_plain_box_sensor_on_real_lidar(real_data):
+    found = kitti.kitti_lidar(real_data.parent, 0)
+    assert found["with scores"]["MOTA"] > max(found["without scores"]["MOTA"], 79)
+    assert found["every fifth frame"]["HOTA"] > found["every fifth frame, textbook"]["HOTA"] + 1

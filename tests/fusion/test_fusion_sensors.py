@@ -46,7 +46,7 @@ def test_radar_measures_as_stone_soup_does():
     states = np.random.default_rng(0).normal(0, 100, (5, 6))
     radar = RadarSensor((1,) * 4, columns=("elevation", "bearing", "range", "range_rate"))
     model = CartesianToElevationBearingRangeRate(6, (0, 1, 2), np.eye(4), velocity_mapping=(3, 4, 5))
-    values, jacobians = radar.linearise(bodies(states[:, :3], states[:, 3:]))
+    values, jacobians, *_ = radar.expect(bodies(states[:, :3], states[:, 3:]))
     for state, value, jacobian in zip(states, values, jacobians, strict=True):
         assert value == pytest.approx(np.ravel(model.function(State(state))).astype(float))
         assert jacobian == pytest.approx(np.array(model.jacobian(State(state)), float), abs=1e-4)

@@ -136,7 +136,7 @@ def test_a_published_tracker_scores_as_in_trackeval(real_data):
 
 
 @pytest.mark.parametrize(
-    ("name", "fused_floor", "lidar_floor"), [("Car", 0.83, 0.76), ("Pedestrian", 0.61, 0.45)]
+    ("name", "fused_floor", "lidar_floor"), [("Car", 0.835, 0.76), ("Pedestrian", 0.61, 0.45)]
 )
 def test_accuracy_on_real_drives(real_data, tmp_path, name, fused_floor, lidar_floor):
     root, labels = real_data / "KITTI", real_data / "KITTI/label_02"
@@ -146,7 +146,7 @@ def test_accuracy_on_real_drives(real_data, tmp_path, name, fused_floor, lidar_f
     bench_kitti.track_images(root, name, outs[2], bench_kitti.our_tracker)
     fused, lidar, camera = (evaluate(labels, out, classes=name).combined for out in outs)
     assert fused["HOTA"] >= max(fused_floor, lidar["HOTA"] + 0.01, camera["HOTA"] + 0.01)
-    assert fused["IDSW"] <= 75 and lidar["HOTA"] >= lidar_floor
+    assert fused["IDSW"] <= 45 and lidar["HOTA"] >= lidar_floor
     fused_3d, lidar_3d = (evaluate(labels, out, classes=name, metric="iou_3d").combined for out in outs[:2])
     assert fused_3d["HOTA"] >= lidar_3d["HOTA"]
     assert (
@@ -160,4 +160,4 @@ def test_accuracy_on_real_drives(real_data, tmp_path, name, fused_floor, lidar_f
 def test_each_drive_has_its_own_image_size(real_data, tmp_path):
     root = real_data / "KITTI"
     fuse_kitti(root / "calib", tmp_path, lidar=root / "lidar/Pedestrian")
-    assert np.loadtxt(tmp_path / "0017.txt", usecols=(8, 9)).max(axis=0).tolist() <= [1224, 370]
+    assert (np.loadtxt(tmp_path / "0017.txt", usecols=(8, 9)) <= (1224, 370)).all()

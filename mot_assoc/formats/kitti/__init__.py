@@ -14,6 +14,7 @@ from mot_assoc.files import PathLike, atomic_path
 from mot_assoc.formats import mot
 from mot_assoc.formats.format import Tracks
 from mot_assoc.formats.table import Column, Table, open_table
+from mot_assoc.motion.angles import wrapped
 
 UPRIGHT_FROM_CAMERA = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 LIDAR_TYPES = {1: "pedestrian", 2: "car", 3: "cyclist"}
@@ -99,7 +100,7 @@ def write_results(path: PathLike, rows: Floats, object_class: str) -> None:
     """From rows of frame, id, the image box, the upright box and a score."""
     forward, left, up, length, width, height, yaw = rows[:, 6:13].T
     ry = -yaw - np.pi / 2
-    alpha, ry = (np.array([ry + np.arctan2(left, forward), ry]) + np.pi) % (2 * np.pi) - np.pi
+    alpha, ry = wrapped(np.array([ry + np.arctan2(left, forward), ry]))
     box_3d = height, width, length, -left, height / 2 - up, forward, ry
     values = np.column_stack([rows[:, :2], alpha, rows[:, 2:6], *box_3d, rows[:, 13]])
     with atomic_path(path) as scratch:

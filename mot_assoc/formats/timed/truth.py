@@ -11,6 +11,7 @@ from mot_assoc.formats.table import Table
 from mot_assoc.formats.timed.rows import AXES, SIZES, TimedRows, timed_rows
 from mot_assoc.formats.times import as_dates
 from mot_assoc.fusion.geodetic import GEODETIC
+from mot_assoc.motion.angles import wrapped
 from mot_assoc.metrics.accuracy import whitening_of
 from mot_assoc.metrics.alignment import SLACK_SECONDS, align
 from mot_assoc.metrics.comparison import Comparison, Side
@@ -48,7 +49,7 @@ class TimedTruth:
         if self.measure.metric == "iou_3d":
             true_boxes, boxes = _sizes_and_yaws(true, found)
             # A box turned half way round is the same box, so it takes the shorter turn.
-            turns = (aligned.change(true_boxes[:, 3]) + np.pi / 2) % np.pi - np.pi / 2
+            turns = wrapped(aligned.change(true_boxes[:, 3]), np.pi)
             yaws = true_boxes[aligned.before, 3] + aligned.share * turns
             true_shapes = np.column_stack([true_shapes, true_boxes[aligned.nearest, :3], yaws])
             shapes = np.hstack([shapes, boxes])

@@ -5,8 +5,10 @@ import numpy as np
 from mot_assoc.arrays import Floats, Ints, Records
 from mot_assoc.fusion.hindsight.history import History
 from mot_assoc.fusion.hindsight.paths import Paths
-from mot_assoc.fusion.records import SHAPE, TRACK
+from mot_assoc.fusion.poses import turned_yaws
+from mot_assoc.fusion.rig import Rig
 from mot_assoc.fusion.shapes import SIZE_WANDER, YAW_ACCELERATION, YAW_RATE_VARIANCE, YAW_WANDER
+from mot_assoc.fusion.table import SHAPE, TRACK
 from mot_assoc.lifecycle.votes import NO_CLASS
 from mot_assoc.motion.paths import changes
 from mot_assoc.motion.smoothing import smooth_axis
@@ -15,7 +17,7 @@ from mot_assoc.motion.smoothing import smooth_axis
 class Attributes:
     """Those of every measurement of a recording, in one list."""
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, rig: Rig, history: History) -> None:
         scans, counts = history.scans, [len(scan.measurements) for scan in history.scans]
         self.starts, self.scores = np.cumsum([0, *counts]), np.concatenate([scan.scores for scan in scans])
         self.bits = 1 << np.repeat([scan.sensor for scan in scans], counts)
@@ -23,9 +25,10 @@ class Attributes:
         for scan, start, count in zip(scans, self.starts, counts, strict=False):
             if len(scan.classes):
                 self.classes[:, start : start + count] = scan.classes.reshape(2, -1)
-            shapes = history.rig.models[scan.sensor].shapes(scan.measurements, scan.noises, scan.pose[:3, :3])
-            if shapes is not None:
-                self.shapes[start : start + count] = shapes
+            if rig.arrays.sensors["has_shape"][scan.sensor]:
+                yaws = turned_yaws(scan.measurements[:, -1].copy(), scan.pose)
+                variances = scan.noises.diagonal(0, 1, 2)[:, -4:]
+                self.shapes[start : start + count] = np.column_stack([scan.measurements[:, -4:-1], yaws, variances])
 
     def records(self, paths: Paths) -> Records:
         """One for each row. Ids go by order of arrival."""
@@ -34,6 +37,7 @@ class Attributes:
         starts = np.flatnonzero(changes(numbers[seen]))
         latest = np.maximum(np.cumsum(paths.cols >= 0) - 1, starts[numbers])
         life["id"] = 1 + np.argsort(np.argsort(paths.scans[paths.firsts], kind="stable"))[numbers]
+        records["serial"] = life["id"]
         life["existence"], life["hits"] = 1.0, np.bincount(numbers[seen])[numbers]
         life["first_seen"] = paths.times[paths.firsts][numbers]
         life["last_seen"] = np.minimum(paths.times[seen[latest]], paths.times)

@@ -3,10 +3,12 @@
 import numpy as np
 
 from mot_assoc.arrays import Floats
-from mot_assoc.fusion.filtering import as_bodies, expect, innovations, model_at
+from mot_assoc.fusion.expectation import as_bodies, in_world
 from mot_assoc.fusion.hindsight.history import History
 from mot_assoc.fusion.hindsight.paths import Paths
-from mot_assoc.motion.models import Estimates
+from mot_assoc.fusion.rig import Rig
+from mot_assoc.motion.angles import yaw_rotations
+from mot_assoc.motion.kalman import as_gaussians
 from mot_assoc.motion.paths import two_sided_sum
 from mot_assoc.motion.smoothing import Equations, smooth_states
 
@@ -18,25 +20,26 @@ LARGEST_STEP = 3.0  # of a density's logarithm
 REPEATED = 4.0  # so many correlated measurements count as one
 
 
-def linearised(history: History, paths: Paths, shapes: Floats) -> Equations:
+def linearised(rig: Rig, history: History, paths: Paths, shapes: Floats) -> Equations:
     """The measurements that the paths take, as linear equations about the present means."""
-    rig, seen, size = history.rig, np.flatnonzero(paths.cols >= 0), paths.means.shape[1]
+    seen, size = np.flatnonzero(paths.cols >= 0), paths.means.shape[1]
     parts = []
     for index, places in paths.by_scan(seen):
         scan, rows = history.scans[index], seen[places]
-        sensor, cols, means = rig.models[scan.sensor], paths.cols[rows], paths.means[rows]
-        estimates = Estimates(means, paths.covariances[rows], means[:, :0])
-        expected = expect(sensor, as_bodies(rig, estimates, shapes[rows], scan.pose, scan.velocity))
-        residuals = innovations(sensor, scan.measurements[cols], expected)
-        noises = scan.noises[cols] * (REPEATED if sensor.is_correlated else 1.0)
-        parts.append((places, residuals, *model_at(expected, np.arange(len(rows)), noises)))
+        sensor, cols = rig.models[scan.sensor], paths.cols[rows]
+        bodies = as_bodies(paths.means[rows], shapes[rows], scan.pose, scan.velocity)
+        expected = in_world(sensor.expect(bodies), bodies)
+        residuals = sensor.residuals(scan.measurements[cols], expected.measurements)
+        used = residuals.shape[1]
+        noises = scan.noises[cols, :used, :used] * (REPEATED if sensor.is_correlated else 1.0)
+        parts.append((places, residuals, expected.jacobians, noises + expected.noises))
 
     width = max(residuals.shape[1] for _, residuals, _, _ in parts)
     system, noise = np.zeros((len(seen), width, size + 1)), np.tile(np.eye(width), (len(seen), 1, 1))
     for places, residuals, jacobians, noises in parts:
         used = residuals.shape[1]
         system[places, :used, : jacobians.shape[2]], system[places, :used, size] = jacobians, residuals
-        noise[places, :used, :used] = noises[:, :used, :used]
+        noise[places, :used, :used] = noises
     is_lost = ~np.isfinite(system.sum(axis=(1, 2)) + noise.sum(axis=(1, 2)))  # outside a camera's image, say
     system[is_lost], noise[is_lost] = 0.0, np.eye(width)
     system = np.linalg.solve(np.linalg.cholesky(noise / paths.shares[seen, None, None]), system)
@@ -70,11 +73,7 @@ def fit(paths: Paths, equations: Equations) -> None:
 def _path_axes(means: Floats) -> Floats:
     """For each state, unit rows along its velocity over the ground, across it, and upwards."""
     dims = means.shape[1] // 2
-    headings, axes = np.arctan2(means[:, dims + 1], means[:, dims]), np.tile(np.eye(dims), (len(means), 1, 1))
-    axes[:, 0, 0] = axes[:, 1, 1] = np.cos(headings)
-    axes[:, 0, 1] = np.sin(headings)
-    axes[:, 1, 0] = -axes[:, 0, 1]
-    return axes
+    return yaw_rotations(-np.arctan2(means[:, dims + 1], means[:, dims]))[:, :dims, :dims]
 
 
 def _likelier_densities(paths: Paths, shown: Floats, freedom: Floats) -> Floats:
@@ -96,8 +95,8 @@ def _likelier_densities(paths: Paths, shown: Floats, freedom: Floats) -> Floats:
     return np.asarray(np.exp(present + np.clip(logs - present, -LARGEST_STEP, LARGEST_STEP)))
 
 
-def left_out(paths: Paths, equations: Equations) -> Estimates:
-    """Each row as it would be without its own measurement, which must not vouch for itself."""
+def left_out(paths: Paths, equations: Equations) -> Floats:
+    """Each row's Gaussian as it would be without its own measurement, which must not vouch for itself."""
     seen, (_, jacobians, values) = paths.cols >= 0, equations
     means, covariances = paths.means.copy(), paths.covariances.copy()
     # The Kalman update with R = -1: K = P H' inverse(H P H' - 1)
@@ -105,4 +104,4 @@ def left_out(paths: Paths, equations: Equations) -> Estimates:
     gains = np.linalg.solve(jacobians @ cross - (1.0 + 1e-6) * np.eye(values.shape[1]), cross.mT).mT
     means[seen] += (gains @ (values[..., None] - jacobians @ means[seen, :, None]))[..., 0]
     covariances[seen] -= gains @ cross.mT
-    return Estimates(means, covariances, means[:, :0])
+    return as_gaussians(means, covariances)

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from mot_assoc.arrays import Bools, Floats, Ints
+from mot_assoc.association.distances import chi_square_gate
 from mot_assoc.association.search import overlapping_boxes
-from mot_assoc.fusion.gating import chi_square_gate
 from mot_assoc.fusion.hindsight.paths import Paths
 from mot_assoc.lifecycle.votes import NO_CLASS
+from mot_assoc.motion.kalman import as_gaussians, predicted
 from mot_assoc.motion.paths import chain, changes
 
 LONGEST_GAP, LONGEST_GAP_SECONDS, LONGEST_OVERLAP = 30.0, 5.0, 5.0  # the first and last in intervals
@@ -69,12 +70,10 @@ def linked(paths: Paths, groups: Ints, was_cut: Bools) -> Paths:
 
 
 def _coasted(paths: Paths, rows: Ints, densities: Floats, seconds: Floats) -> tuple[Floats, Floats]:
-    """x = F x and P = F P F' + Q, forwards or backwards."""
-    dims, dt = densities.shape[1], seconds[:, None, None]
-    moves = np.eye(2 * dims) + dt * np.eye(2 * dims, k=dims)
-    weights = np.abs(dt) * np.block([[dt * dt / 3, dt / 2], [dt / 2, np.ones_like(dt)]])
-    noises = np.kron(weights, np.eye(dims)) * np.tile(densities, 2)[:, None]
-    return (moves @ paths.means[rows, :, None])[..., 0], moves @ paths.covariances[rows] @ moves.mT + noises
+    """The means and covariances of these rows, so many seconds later or earlier."""
+    gaussians = as_gaussians(paths.means[rows], paths.covariances[rows])
+    moved = predicted(gaussians, seconds, densities[:, :, None] * np.eye(densities.shape[1]))
+    return moved[:, -1], moved[:, :-1]
 
 
 def _candidates(paths: Paths, densities: Floats, gate: float) -> tuple[Ints, Ints]:

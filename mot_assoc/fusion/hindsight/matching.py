@@ -1,60 +1,73 @@
 """Association once more, against the smoothed paths; and where each path then begins and ends."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from mot_assoc.arrays import Bools, Floats, Ints, Records
-from mot_assoc.assignment.solve import METHODS
-from mot_assoc.fusion.association import FIT, RATIO, associate
-from mot_assoc.fusion.filtering import as_bodies, expect
+from mot_assoc.fusion.association import associate, best_matching, competition
+from mot_assoc.fusion.costs import DETECTION, Background, cost_terms, total_costs
+from mot_assoc.fusion.expectation import as_bodies, in_world
+from mot_assoc.fusion.gating import gate
 from mot_assoc.fusion.hindsight.history import History
 from mot_assoc.fusion.hindsight.paths import Paths
-from mot_assoc.fusion.step import gate_scan, shapes_of
-from mot_assoc.lifecycle.life import NO_ID
-from mot_assoc.motion.models import ConstantVelocity, Estimates
+from mot_assoc.fusion.measuring import Expectation
+from mot_assoc.fusion.records import RigArrays, Scan
+from mot_assoc.fusion.rig import Rig
+from mot_assoc.fusion.shapes import shapes_of
+from mot_assoc.fusion.table import VIEW, TrackTable
 from mot_assoc.motion.paths import changes, two_sided_sum
 
 SURE, UNSURE = 0.99, 0.5  # the existence of a path between its sightings, and beyond them
 MOST_CHANCE, RECENT_HITS = 0.8, 3.0  # misses come in runs, so pd is judged locally, and kept low
 ENDING = 4.0  # the log odds against an object coming or going at any one scan
 LEAST_EVIDENCE = 5.0  # the log odds that a path must earn
+LEAST_SHARE = 0.05  # the probability under which a pair is not taken
 HINDSIGHT_BIAS = 2.0  # neighbours vouch for each other, so that each likelihood ratio is too high
 
 
-def rematch(history: History, paths: Paths, others: Estimates, records: Records) -> Floats:
+def rematch(rig: Rig, history: History, paths: Paths, others: Floats, records: Records) -> Floats:
     """Choose every row's measurement anew, in place. Returns each row's log likelihood ratio.
 
     `others` are the states as all other rows show them.
     """
-    rig, evidence = replace(history.rig, motion=ConstantVelocity()), np.zeros(len(paths))
-    is_inside = _between(paths, paths.cols >= 0)
+    is_inside, ratios = _between(paths, paths.cols >= 0), np.zeros(len(paths))
     shapes, in_view = shapes_of(records), paths.cols >= 0
-    groups, bodies = list(paths.by_scan(np.arange(len(paths)))), []
+    groups, expectations = list(paths.by_scan(np.arange(len(paths)))), []
     for index, rows in groups:
-        scan, estimates = history.scans[index], Estimates(*(each[rows] for each in others))
-        bodies.append(as_bodies(rig, estimates, shapes[rows], scan.pose, scan.velocity))
-        in_view[rows] |= rig.models[scan.sensor].sees(bodies[-1])
+        scan = history.scans[index]
+        bodies = as_bodies(others[rows, -1], shapes[rows], scan.pose, scan.velocity)
+        expectations.append(in_world(rig.models[scan.sensor].expect(bodies), bodies))
+        in_view[rows] |= expectations[-1].in_view
     sensors = np.array([scan.sensor for scan in history.scans])[paths.scans]
     chances = in_view * _hit_rates(paths, sensors, is_inside & in_view)
-    records["chance"], records["life"]["existence"] = chances, np.where(is_inside, SURE, UNSURE)
+    records["detection_chance"], records["in_view"] = chances, in_view
+    records["life"]["existence"] = np.where(is_inside, SURE, UNSURE)
 
-    # Beyond its sightings, a path must prove itself as a new track does.
-    records["life"]["id"][~is_inside], records["life"]["first_seen"][~is_inside] = NO_ID, np.inf
+    arrays = rig.arrays._replace(settings=rig.arrays.settings.copy())
+    arrays.settings["is_joint"] = True
+    for (index, rows), expected in zip(groups, expectations, strict=True):
+        gaussians, views = others[rows], np.empty((len(rows), 0), VIEW)
+        tracks = TrackTable(records[rows], views, np.ones((len(rows), 1)), gaussians[:, None], gaussians)
+        found = _match(arrays, tracks, expected, history.scans[index], history.backgrounds[index])
+        paths.cols[rows], paths.shares[rows], ratios[rows] = found
+    paths.cols[paths.shares < LEAST_SHARE] = -1
+    return np.log(1.0 - chances + chances * ratios / HINDSIGHT_BIAS * (paths.cols >= 0))
 
-    paths.cols[:] = -1
-    for (index, rows), met in zip(groups, bodies, strict=True):
-        scan, tracks = history.scans[index], records.take(rows)
-        habits, estimates = history.habits[scan.sensor].copy(), Estimates(*(each[rows] for each in others))
-        habits["time"] = scan.time
-        pairs = gate_scan(rig, habits, tracks, estimates, met, expect(rig.models[scan.sensor], met), scan)
-        taken, _, outcomes, _ = associate(
-            habits, tracks, pairs[:4], scan.measurements, scan.scores, True, METHODS[rig.settings.solver]
-        )
-        paths.cols[rows[taken[taken >= 0]]] = np.flatnonzero(taken >= 0)
-        paths.shares[rows], evidence[rows] = outcomes[:, FIT], outcomes[:, RATIO]
-    paths.cols[paths.shares == 0] = -1
-    return np.log(1.0 - chances + evidence / HINDSIGHT_BIAS * (paths.cols >= 0))
+
+def _match(
+    rig: RigArrays, tracks: TrackTable, expected: Expectation, scan: Scan, other: Background
+) -> tuple[Ints, Floats, Floats]:
+    """For each track: its measurement or -1, that pair's probability, and its likelihood ratio."""
+    pairs = gate(rig, tracks, expected, scan)
+    terms = cost_terms(rig, tracks, expected, scan, pairs, other)
+    costs = total_costs(pairs, terms)
+    contest = competition(tracks.records, pairs, costs, len(scan.scores))
+    matching = best_matching(rig, contest)
+    probabilities = associate(rig, pairs, contest, matching).probabilities
+    rows, count = np.flatnonzero(matching >= 0), len(matching)
+    taken, cols, shares, ratios = contest.pairs[matching[rows]], np.full(count, -1), *np.zeros((2, count))
+    cols[rows], shares[rows] = pairs.cols[taken], probabilities[taken]
+    ratios[rows] = np.exp(terms[DETECTION, taken] - costs[taken])
+    return cols, shares, ratios
 
 
 def _between(paths: Paths, is_marked: Bools) -> Bools:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mot_assoc.arrays import Bools, Floats, Ints
 from mot_assoc.fusion.hindsight.history import History
-from mot_assoc.lifecycle.life import NO_ID
+from mot_assoc.fusion.rig import Rig
 from mot_assoc.motion.paths import changes, fill_gaps
 
 TINY = 1e-30
@@ -90,14 +90,13 @@ class Paths:
         return replace(whole, scans=scans, times=scan_times[scans])
 
 
-def online_paths(history: History, scan_times: Floats) -> Paths:
-    """Every sighting of the tracks that got an id, from their very first."""
-    dims, (serials, ids, sensors, cols) = history.rig.dims, np.vstack(history.tracks).T
+def online_paths(rig: Rig, history: History, scan_times: Floats) -> Paths:
+    """Every sighting of each track, from the one that gave it its id."""
+    dims, (serials, sensors, cols) = rig.dims, np.vstack(history.tracks).T
     scans = np.repeat(np.arange(len(scan_times)), [len(each) for each in history.tracks])
     means, variances = np.hsplit(np.vstack(history.states), 2)
-    rows = np.flatnonzero(np.isin(serials, serials[ids != NO_ID]))
-    labels = np.unique(serials[rows], return_inverse=True)[1]
-    rows, labels = rows[np.argsort(labels, kind="stable")], np.sort(labels)
+    labels = np.unique(serials, return_inverse=True)[1]
+    rows, labels = np.argsort(labels, kind="stable"), np.sort(labels)
     means, firsts = means[rows], np.flatnonzero(changes(labels))
     variances = np.abs(variances[rows]) + TINY  # rounding can leave none
 
@@ -110,7 +109,7 @@ def online_paths(history: History, scan_times: Floats) -> Paths:
     densities = np.minimum.reduceat(variances[:, dims:] ** 1.5 / variances[:, :dims] ** 0.5, firsts)
     densities[:, :2] = densities[:, :2].mean(axis=1, keepdims=True)
     # Errors that last do not average out, so what covariance intersection allowed stands.
-    correlated = sum(sensor.is_correlated << bit for bit, sensor in enumerate(history.rig.models))
+    correlated = sum(sensor.is_correlated << bit for bit, sensor in enumerate(rig.models))
     return Paths(
         labels,
         scans[rows],

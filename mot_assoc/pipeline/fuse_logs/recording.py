@@ -13,11 +13,9 @@ from mot_assoc.formats.pose_logs import PoseLog
 from mot_assoc.formats.rig import RigFile, read_rig
 from mot_assoc.formats.sensor_logs import SensorLog
 from mot_assoc.fusion import FusionTracker, FusionTracks, Sensor
-from mot_assoc.fusion.scans import sensor_pose
 from mot_assoc.lifecycle.votes import NO_CLASS
 
 OVERHANG, MOST_OVERHANG = 0.5, 10.0  # seconds that a scan may lie beyond the poses; with its clock offset
-_SPAN = 0.01  # seconds either way, for a velocity
 
 
 class LoggedScan(NamedTuple):
@@ -79,8 +77,7 @@ def platform_at(poses: PoseLog, time: float, sensor: Sensor, clock_offset: float
     overhang = min(OVERHANG + abs(clock_offset), MOST_OVERHANG)
     if not first - overhang <= time <= last + overhang:
         raise InputError(f"{poses.path} covers the times {first} to {last}, but there is a scan at {time}")
-    before, after = (sensor_pose(sensor, poses.at(time + step))[:3, 3] for step in (-_SPAN, _SPAN))
-    return poses.at(time), (after - before) / (2 * _SPAN)
+    return poses.at(time), poses.velocities(time, sensor.mounting[:3, 3])
 
 
 def _scans(name: str, log: SensorLog) -> list[LoggedScan]:

@@ -12,7 +12,7 @@ from mot_assoc.formats.times import as_dates
 from mot_assoc.formats.writing import write_csv
 from mot_assoc.fusion import BoxSensor, FusionTracks
 from mot_assoc.fusion.geodetic import GEODETIC
-from mot_assoc.fusion.records import SHAPE
+from mot_assoc.fusion.table import SHAPE
 from mot_assoc.pipeline.fuse_logs.recording import Recording
 
 DECIMALS, DEGREE_DECIMALS = 6, 9

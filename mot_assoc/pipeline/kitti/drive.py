@@ -1,7 +1,7 @@
 """One KITTI drive through `FusionTracker`, and its tracks as boxes in each image.
 
 1. A lidar logit becomes a probability, with an allowance for distance, since far objects have few points.
-2. Both scans update the same tracks, at constant velocity in the world. Either sensor may start a track.
+2. Both scans update the same tracks in the world. Either sensor may start a track.
 3. A track is written where the tracker reports it and a sensor saw it. Its score is its existence.
 4. Its image box blends the camera's box and the outline of its 3D box. Outlines are cut at the drive's image
    size, which its focal length identifies; an unknown camera gets 1242 x 375.
@@ -13,13 +13,12 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.formats.kitti import FRAME_RATE, Detections
-from mot_assoc.fusion import Bodies, BoxSensor, CameraSensor, ConstantVelocity, FusionTracker, FusionTracks
+from mot_assoc.fusion import Bodies, BoxSensor, CameraSensor, FusionTracker, FusionTracks, InteractingModels
 from mot_assoc.fusion.poses import turned_yaws
 from mot_assoc.pipeline.kitti.settings import ClassSettings
 
 MOST_ODDS = 4.0  # no detection is surer than this
-# Without poses, the car's own turns and speed show as motion of everything else.
-EGO_DRIFT, EGO_SPEED_STD = 3.0, 10.0
+ON_THE_ROAD = 0.3  # how much objects move up and down, against sideways
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,8 @@ def track_drive(drive: Drive, settings: ClassSettings) -> Floats:
         min_overlap=0.35 if "lidar" in drive.detections else 0.1,
         overlap_odds=10.0,
     )
-    tracker = _tracker(drive, camera, settings)
+    sensors = {"lidar": BoxSensor(), "camera": camera}
+    tracker = FusionTracker(sensors, motion=InteractingModels(vertical_share=ON_THE_ROAD), max_delay_seconds=0.0)
     scans = {name: found.by_frame(drive.n_frames) for name, found in drive.detections.items()}
     rows = [np.empty((0, 14))]
     for frame in range(drive.n_frames):
@@ -54,22 +54,6 @@ def track_drive(drive: Drive, settings: ClassSettings) -> Floats:
         reported = _in_image(camera, settings, tracks, seen, pose)
         rows.append(np.column_stack([np.full(len(reported), frame), reported]))
     return np.concatenate(rows)
-
-
-def _tracker(drive: Drive, camera: CameraSensor, settings: ClassSettings) -> FusionTracker:
-    noise_std = (settings.lidar_std, settings.lidar_std, *BoxSensor.noise_std[2:])
-    unposed = drive.poses is None
-    motion = ConstantVelocity(
-        velocity_drift=np.hypot(settings.velocity_drift, EGO_DRIFT * unposed),
-        initial_speed_std=np.hypot(settings.initial_speed_std, EGO_SPEED_STD * unposed),
-        vertical_share=0.3,
-    )
-    return FusionTracker(
-        {"lidar": BoxSensor(noise_std), "camera": camera},
-        motion=motion,
-        gate_probability=settings.gate_probability,
-        max_delay_seconds=0.0,
-    )
 
 
 def _with_odds(sensor: str, boxes: Floats, scores: Floats, settings: ClassSettings) -> tuple[Floats, Floats]:
@@ -102,7 +86,7 @@ def _in_image(
     """The reported tracks that have a detection in this frame, which KITTI's truth needs to be visible."""
     ids, boxes = tracks.ids.tolist(), tracks.boxes
     # An object that only the camera has seen gets the usual size, and points ahead.
-    shapes = np.column_stack([boxes[:, 3:6], turned_yaws(boxes[:, 6], pose[:3, :3].T)])
+    shapes = np.column_stack([boxes[:, 3:6], turned_yaws(boxes[:, 6].copy(), pose.T.copy())])
     shapes = np.where(np.isnan(shapes), (*settings.object_size, 0.0), shapes)
     places = (boxes[:, :3] - pose[:3, 3]) @ pose[:3, :3]
     outlines = camera.measure(Bodies(places, np.zeros_like(places), shapes, np.eye(3)))

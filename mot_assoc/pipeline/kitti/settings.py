@@ -8,11 +8,7 @@ class ClassSettings:
     """Odds are log odds that a detection is real; lengths are in metres."""
 
     object_size: tuple[float, float, float] = (4.0, 1.65, 1.5)
-    velocity_drift: float = 1.5
-    initial_speed_std: float = 8.0
-    lidar_std: float = 0.25
     camera_relative_std: float = 0.2  # large, since a camera's errors last and do not average out
-    gate_probability: float = 0.99
     camera_even_logit: float = -1.0
     lidar_even_logit: float = 7.5  # the logit that means even odds, at no distance
     lidar_logit_per_metre: float = 0.11  # far objects have few points, and so low logits
@@ -23,11 +19,7 @@ class ClassSettings:
 
 _PEDESTRIAN = ClassSettings(
     object_size=(0.85, 0.65, 1.75),
-    velocity_drift=0.5,
-    initial_speed_std=2.0,
-    lidar_std=0.15,
     camera_relative_std=0.3,
-    gate_probability=0.999,
     lidar_even_logit=5.0,
     camera_even_logit=0.0,
     lidar_logit_per_metre=0.06,
@@ -41,8 +33,6 @@ CLASSES = {
     "cyclist": replace(
         _PEDESTRIAN,
         object_size=(1.75, 0.6, 1.75),
-        velocity_drift=1.0,
-        initial_speed_std=5.0,
         outline_width=1.0,
     ),
 }

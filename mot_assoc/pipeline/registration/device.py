@@ -11,18 +11,17 @@ import numpy as np
 from mot_assoc.arrays import Bools, Floats
 from mot_assoc.formats.pose_logs import PoseLog
 from mot_assoc.fusion import FusionTracker, Sensor
-from mot_assoc.fusion.filtering import as_bodies, expect
+from mot_assoc.fusion.expectation import as_bodies, in_world
 from mot_assoc.fusion.points import STATE
 from mot_assoc.fusion.rig import Rig
 from mot_assoc.fusion.sensors import Bodies
-from mot_assoc.motion.models import Estimates
+from mot_assoc.motion.angles import yaw_rotations
 from mot_assoc.pipeline.registration.sightings import Sightings
 
 # Shifts along the platform's axes, turns about them, and seconds added to the log's times.
 OFFSETS = ("x", "y", "z", "roll", "pitch", "yaw", "clock_offset")
 SHIFTS, TILTS, TURNS, YAW, CLOCK = slice(0, 3), slice(3, 5), slice(3, 6), 5, 6
 _STEPS = (1e-3, 1e-3, 1e-3, 1e-5, 1e-5, 1e-5, 0.02)  # that of the clock spans the jitter of a pose log
-_VELOCITY_SPAN = 0.01
 
 
 def per_offset(shift: float, turn: float, seconds: float) -> Floats:
@@ -59,7 +58,7 @@ class Device:
 
     @cached_property
     def model(self) -> Sensor:
-        return replace(self.rig, sensors=(self.sensor,)).models[0]
+        return self.rig.model_of(self.sensor)
 
     @property
     def is_mounted(self) -> bool:
@@ -101,28 +100,28 @@ class Device:
         """The tracks as the sensor meets them, and the rotations from the platform to the world."""
         dims, times = self.rig.dims, seen.times + self.offsets[CLOCK]
         origins, yaws, turns = self._platform(times)
-        ahead, behind = (self._place(times + span) for span in (_VELOCITY_SPAN, -_VELOCITY_SPAN))
-        velocities = (ahead - behind) / (2 * _VELOCITY_SPAN) * (not self.model.is_over_ground)
+        velocities = np.zeros_like(origins)
+        if self.poses and self.is_mounted and not self.model.is_over_ground:
+            velocities = self.poses.velocities(times, self.sensor.mounting[:3, 3])
         own = np.stack([origins, velocities], axis=1)[:, :, :dims]
         turns = turns[:, :dims, :dims]
         local = ((seen.states.reshape(-1, 2, dims) - own) @ turns).reshape(-1, 2 * dims)
         shapes = seen.shapes - np.outer(yaws, (0, 0, 0, 1))
-        estimates = Estimates(local, np.empty(0), np.empty(0))
-        return as_bodies(self.rig, estimates, shapes, self.sensor.mounting, np.zeros(3)), turns
+        return as_bodies(local, shapes, self.sensor.mounting, np.zeros(3)), turns
 
     def linearise(self, seen: Sightings) -> Linearised:
         (bodies, turns), (values, noises) = self.bodies(seen), self.converted(seen)
-        expected, dims = expect(self.model, bodies), self.rig.dims
+        expected, dims = in_world(self.model.expect(bodies), bodies), self.rig.dims
         count, width = expected.measurements.shape
         jacobians = np.zeros((count, width, 2 * dims))
         jacobians[:, :, : expected.jacobians.shape[2]] = expected.jacobians
         jacobians = (jacobians.reshape(count, 2 * width, dims) @ turns.mT).reshape(jacobians.shape)
-        noises = noises[:, :width, :width] + (expected.noises if len(expected.noises) else 0.0)
-        return Linearised(self._wrapped(values[:, :width] - expected.measurements), jacobians, noises)
+        noises = noises[:, :width, :width] + expected.noises
+        return Linearised(self.model.residuals(values, expected.measurements), jacobians, noises)
 
     def residuals(self, seen: Sightings) -> Floats:
         expected = self.model.measure(self.bodies(seen)[0])
-        return self._wrapped(self.converted(seen)[0][:, : expected.shape[1]] - expected)
+        return self.model.residuals(self.converted(seen)[0], expected)
 
     def slopes(self, seen: Sightings, residuals: Floats, free: Bools) -> Floats:
         """How much of each residual a unit of each free offset takes away."""
@@ -130,32 +129,14 @@ class Device:
         for column, change in enumerate(np.diag(_STEPS)[free]):
             later = seen._replace(states=coasted(seen.states, change[CLOCK]))
             slopes[..., column] = (
-                self._wrapped(residuals - self.moved(change).residuals(later)) / change.sum()
+                self.model.residuals(residuals, self.moved(change).residuals(later)) / change.sum()
             )
         return slopes
 
     def _platform(self, times: Floats) -> tuple[Floats, Floats, Floats]:
-        poses = np.zeros((4, len(times)))
-        if self.poses and self.is_mounted:
-            # Beyond its ends the path goes straight on, as a sudden stop would pass for a clue to the clock.
-            inside = np.clip(times, *self.poses.times[[0, -1]])
-            for axis, column in enumerate(self.poses.poses.T):
-                edge, mirrored = np.interp([inside, 2 * inside - times], self.poses.times, column)
-                poses[axis] = 2 * edge - mirrored
-        turns = np.tile(np.eye(3), (len(times), 1, 1))
-        turns[:, 0, 0] = turns[:, 1, 1] = np.cos(poses[3])
-        turns[:, 1, 0] = np.sin(poses[3])
-        turns[:, 0, 1] = -turns[:, 1, 0]
-        return poses[:3].T, poses[3], turns
-
-    def _place(self, times: Floats) -> Floats:
-        origins, _, turns = self._platform(times)
-        return np.asarray(origins + turns @ self.sensor.mounting[:3, 3])
-
-    def _wrapped(self, differences: Floats) -> Floats:
-        for column in self.model.angles:
-            differences[:, column] = (differences[:, column] + math.pi) % (2 * math.pi) - math.pi
-        return differences
+        """Its positions, yaws and rotations in the world."""
+        poses = self.poses.at(times) if self.poses and self.is_mounted else np.zeros((len(times), 4))
+        return poses[:, :3], poses[:, 3], yaw_rotations(poses[:, 3])
 
 
 def devices_of(tracker: FusionTracker, poses: PoseLog | None) -> dict[str, Device]:

@@ -1,16 +1,18 @@
-"""A linear Kalman filter and smoother over many tracks, whose measurements come one number at a time."""
+"""The Kalman filter and smoother over many tracks, whose measurements come one number at a time."""
 
 import math
 
 import numpy as np
 
 from mot_assoc.arrays import Floats
-from mot_assoc.compiling.kernel import kernel
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
+from mot_assoc.motion import kalman
+from mot_assoc.motion.smoothing import step_back
 
 
 @kernel
 def whiten_and_smooth(
-    steps: Floats, drifts: Floats, jacobians: Floats, values: Floats, vague: float
+    steps: Floats, accelerations: Floats, jacobians: Floats, values: Floats, vague: float
 ) -> tuple[Floats, Floats, Floats]:
     """Filter each column of `values` as measurements, of unit noise, of objects at near constant velocity.
 
@@ -19,76 +21,54 @@ def whiten_and_smooth(
 
     Args:
         steps: Seconds since the row before. NaN starts a track, at zero with the variance `vague`.
-        drifts: For each row and axis, the variance that the velocity gains in a second.
+        accelerations: For each row, the spectral density of the white noise on the way to it.
 
     Returns:
         The whitened innovations, their standard deviations, and the first column's smoothed states.
     """
-    (count, size), width, dims = jacobians.shape, values.shape[1], drifts.shape[1]
-    whitened, deviations = np.empty((count, width)), np.empty(count)
-    states, priors, gains = np.empty((count, size)), np.empty((count, size, size)), np.empty((count, size))
-    means, covariance = np.zeros((size, width)), np.zeros((size, size))
+    (count, size), width = jacobians.shape, values.shape[1]
+    whitened, deviations = np.empty((count, width), np.float64), np.empty(count, np.float64)
+    filtered = np.empty((count, size + 1, size), np.float64)
+    # One covariance, and below it a mean for each column. That of the first column is the last row.
+    gaussian, gain = np.empty((size + width, size), np.float64), np.empty(size, np.float64)
     for row in range(count):
         if math.isnan(steps[row]):
-            means, covariance = np.zeros((size, width)), vague * np.eye(size)
+            _start(gaussian, vague)
         elif steps[row] > 0.0:
-            _predict(means, covariance, steps[row], drifts[row])
-        # s = h P h' + 1
-        variance = 1.0
-        for entry in range(size):
-            states[row, entry], gains[row, entry] = means[entry, 0], 0.0
-            for other in range(size):
-                priors[row, entry, other] = covariance[entry, other]
-                gains[row, entry] += covariance[entry, other] * jacobians[row, other]
-            variance += jacobians[row, entry] * gains[row, entry]
-        deviations[row] = math.sqrt(variance)
-        # With g = P h' / sqrt(s): x += g y / sqrt(s), and P -= g g'
-        for entry in range(size):
-            gains[row, entry] /= deviations[row]
-            for other in range(entry + 1):
-                covariance[entry, other] -= gains[row, entry] * gains[row, other]
-                covariance[other, entry] = covariance[entry, other]
-        for column in range(width):
-            innovation = values[row, column]
-            for entry in range(size):
-                innovation -= jacobians[row, entry] * means[entry, column]
-            whitened[row, column] = innovation / deviations[row]
-            for entry in range(size):
-                means[entry, column] += gains[row, entry] * whitened[row, column]
+            kalman.predict(gaussian, steps[row], accelerations[row])
+        deviations[row] = _update(gaussian, jacobians[row], values[row], whitened[row], gain)
+        kalman.copy_gaussian(gaussian[:size], filtered[row])
+        kalman.copy_gaussian(gaussian[-1:], filtered[row, size:])
 
-    # The Bryson-Frazier smoother: r += h' (y / sqrt(s) - g' r) / sqrt(s), x += P r, and then r = F' r
-    pull = np.zeros(size)
+    states, ahead = np.empty((count, size), np.float64), np.empty((size + 1, size), np.float64)
     for row in range(count - 1, -1, -1):
-        rest = whitened[row, 0]
+        step = steps[row + 1] if row + 1 < count else math.nan
+        if step > 0.0:
+            kalman.copy_gaussian(filtered[row], ahead)
+            kalman.predict(ahead, step, accelerations[row + 1])
+            for entry in range(size):
+                gain[entry] = states[row + 1, entry]
+            step_back(filtered[row], ahead, step, gain)
         for entry in range(size):
-            rest -= gains[row, entry] * pull[entry]
-        for entry in range(size):
-            pull[entry] += jacobians[row, entry] * rest / deviations[row]
-        for entry in range(size):
-            for other in range(size):
-                states[row, entry] += priors[row, entry, other] * pull[other]
-        for axis in range(dims):
-            pull[dims + axis] += steps[row] * pull[axis]
-        if math.isnan(steps[row]):
-            pull = np.zeros(size)
+            states[row, entry] = states[row + 1, entry] if step == 0.0 else filtered[row, size, entry]
     return whitened, deviations, states
 
 
-@kernel
-def _predict(means: Floats, covariance: Floats, dt: float, drifts: Floats) -> None:
-    """x = F x, and P = F P F' + Q"""
-    dims = len(drifts)
-    for axis in range(dims):
-        for column in range(means.shape[1]):
-            means[axis, column] += dt * means[dims + axis, column]
-        for other in range(2 * dims):
-            covariance[axis, other] += dt * covariance[dims + axis, other]
-    for axis in range(dims):
-        for other in range(2 * dims):
-            covariance[other, axis] += dt * covariance[other, dims + axis]
-    for axis in range(dims):
-        gained = drifts[axis] * dt
-        covariance[axis, axis] += gained * dt * dt / 3
-        covariance[axis, dims + axis] += gained * dt / 2
-        covariance[dims + axis, axis] += gained * dt / 2
-        covariance[dims + axis, dims + axis] += gained
+@in_place_kernel
+def _start(gaussian: Floats, variance: float) -> None:
+    for row in range(gaussian.shape[0]):
+        for col in range(gaussian.shape[1]):
+            gaussian[row, col] = variance if row == col else 0.0
+
+
+@in_place_kernel
+def _update(gaussian: Floats, slopes: Floats, values: Floats, whitened: Floats, gain: Floats) -> float:
+    """Update every mean with its own value. Writes the whitened innovations, and returns their deviation."""
+    deviation = math.sqrt(kalman.update(gaussian, slopes, 0.0, gain))
+    for column in range(len(values)):
+        mean = gaussian[-1 - column]
+        innovation = values[column] - kalman.dot(mean, slopes)
+        whitened[column] = innovation / deviation
+        for entry in range(len(mean)):
+            mean[entry] += gain[entry] * innovation
+    return deviation

@@ -73,8 +73,9 @@ class Problem:
             values = values[:, :1] - values[:, 1:] @ explained[:, None]
         values[:, 0] += np.einsum("ij,ij->i", jacobians, self._departures)
         vague = (VAGUE * max(self.resolution, 0.1)) ** 2
+        accelerations = drifts[:, :, None] * np.eye(drifts.shape[1])
         whitened, deviations, states = whiten_and_smooth(
-            self._steps, drifts[self.tracks], jacobians, values, vague
+            self._steps, accelerations[self.tracks], jacobians, values, vague
         )
         return Filtered(whitened, deviations * scales, states + self._origins)
 
