@@ -20,11 +20,11 @@ a heading gives their module. For the options of a command, run it with `--help`
 SECTIONS = {
     "Tracking": "Tracker Settings track track_video track_offline pipeline.tuning.tune",
     "Results": "lifecycle.report.Report Tracks tracking.result.ShapeTracks fusion.FusionTracks",
-    "Fusion": """FusionTracker fusion.FusionSettings fusion.Pairs fusion.Sensor fusion.Bodies fusion.PointSensor
-        fusion.BoxSensor fusion.RadarSensor fusion.BearingSensor fusion.GeodeticSensor fusion.CameraSensor
-        fusion.TrackSensor fusion.Motion fusion.Estimates fusion.InteractingModels fusion.ConstantVelocity
-        fusion.ConstantAcceleration fusion.ConstantTurnRate pipeline.fuse_logs.fuse_logs
-        pipeline.calibration.calibrate_rig pipeline.kitti.fuse_kitti""",
+    "Fusion": """FusionTracker fusion.FusionSettings fusion.Pairs fusion.Sensor fusion.Bodies
+        fusion.PointSensor fusion.BoxSensor fusion.RadarSensor fusion.BearingSensor fusion.GeodeticSensor
+        fusion.CameraSensor fusion.TrackSensor fusion.Motion fusion.Estimates fusion.InteractingModels
+        fusion.ConstantVelocity fusion.ConstantAcceleration fusion.ConstantTurnRate
+        pipeline.fuse_logs.fuse_logs pipeline.calibration.calibrate_rig pipeline.kitti.fuse_kitti""",
     "Scoring": "evaluate metrics.scores.Scores Accumulator gospa viz.report.write_report viz.video.render",
     "Assignment": "assign Matching associate pair_costs assign_batch k_best munkres_steps MunkresStep",
     "Adapters": """adapters.base.Adapter adapters.SupervisionTracker adapters.UltralyticsTracker
@@ -35,7 +35,15 @@ SECTIONS = {
 }
 # The other methods of these are for the filter, or for those who write a model and so read its source.
 ONLY_MEMBERS = {"Sensor": ("measure", "locate"), "Motion": ("start", "predict"), "Pairs": ()}
-RETURNED = ("Report", "Tracks", "ShapeTracks", "FusionTracks", "Scores", "Matching", "Pairs")  # nobody builds these
+RETURNED = (
+    "Report",
+    "Tracks",
+    "ShapeTracks",
+    "FusionTracks",
+    "Scores",
+    "Matching",
+    "Pairs",
+)  # nobody builds these
 
 
 def page() -> str:

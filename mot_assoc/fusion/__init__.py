@@ -11,7 +11,13 @@ from mot_assoc.fusion.settings import FusionSettings
 from mot_assoc.fusion.tracker import FusionTracker
 from mot_assoc.lifecycle.pairs import Pairs
 from mot_assoc.motion.interacting import InteractingModels
-from mot_assoc.motion.models import ConstantAcceleration, ConstantTurnRate, ConstantVelocity, Estimates, Motion
+from mot_assoc.motion.models import (
+    ConstantAcceleration,
+    ConstantTurnRate,
+    ConstantVelocity,
+    Estimates,
+    Motion,
+)
 
 __all__ = [
     "BearingSensor",

@@ -31,13 +31,21 @@ LEAST_BRANCH = 0.05  # of the existence that its measurement has as a new object
 
 @kernel
 def branch(
-    statistics: Records, tracks: TrackTable, updater: Updater, pairs: GatedPairs, association: Association, other: Background
+    statistics: Records,
+    tracks: TrackTable,
+    updater: Updater,
+    pairs: GatedPairs,
+    association: Association,
+    other: Background,
 ) -> TrackTable:
     """A copy of each candidate for each of its likely measurements, updated with it."""
     parents, chosen, count = np.empty(len(pairs.cols), np.int64), np.empty(len(pairs.cols), np.int64), 0
     for pair in range(len(pairs.cols)):
         row, col = pairs.rows[pair], pairs.cols[pair]
-        least = max(LEAST_BRANCH * other.new[col] * association.unexplained[col], least_candidate(statistics[updater.scan.sensor]))
+        least = max(
+            LEAST_BRANCH * other.new[col] * association.unexplained[col],
+            least_candidate(statistics[updater.scan.sensor]),
+        )
         if tracks.records[row].life.id == NO_ID and association.probabilities[pair] > least:
             parents[count], chosen[count] = row, pair
             count += 1
@@ -91,7 +99,11 @@ def start_candidates(
             _begin(born.records[row], scan, col, existence[col])
             for sensor in range(len(learned.statistics)):
                 view = born.views[row, sensor]
-                view.visible, view.last_seen, view.gap = learned.statistics[sensor].visible_share, scan.time, 0.0
+                view.visible, view.last_seen, view.gap = (
+                    learned.statistics[sensor].visible_share,
+                    scan.time,
+                    0.0,
+                )
                 view.score_odds = np.nan
             set_prior(rig, learned.kinds, born, row, label, places[col])
             row += 1

@@ -44,5 +44,9 @@ class BoxSensor(PointSensor):
         return np.asarray((measurements[:, sizes] > 0).all(axis=1))
 
     def _described(self) -> dict[str, Any]:
-        overlap = {"overlap": _OVERLAPS[self.metric], "min_overlap": self.min_overlap, "overlap_odds": OVERLAP_ODDS}
+        overlap = {
+            "overlap": _OVERLAPS[self.metric],
+            "min_overlap": self.min_overlap,
+            "overlap_odds": OVERLAP_ODDS,
+        }
         return super()._described() | overlap | {"has_shape": True}

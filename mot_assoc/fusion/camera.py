@@ -99,15 +99,24 @@ class CameraSensor(BuiltInSensor):
     def image_fields(self) -> dict[str, Any]:
         """Those of `measuring.SENSOR` that say what is in the image."""
         inverse = np.linalg.inv(self.projection[:, :3])
-        return {"has_image": True, "projection": self.projection, "inverse": inverse, "image_size": self.image_size}
+        return {
+            "has_image": True,
+            "projection": self.projection,
+            "inverse": inverse,
+            "image_size": self.image_size,
+        }
 
     def _described(self) -> dict[str, Any]:
-        own = {"object_size": self.object_size or CAR, "min_overlap": self.min_overlap, "overlap_odds": self.overlap_odds}
+        own = {
+            "object_size": self.object_size or CAR,
+            "min_overlap": self.min_overlap,
+            "overlap_odds": self.overlap_odds,
+        }
         return super()._described() | self.image_fields() | own | {"kind": OUTLINE, "overlap": IN_IMAGE}
 
 
 def check_cars(earlier: tuple[bool, ...], boxes: Floats) -> tuple[bool, ...]:
-    """Whether each of a camera's first boxes, with these, is upright. Raises if there are enough, and most are."""
+    """Whether each of a camera's first boxes, with these, is upright. Raises once most have proved so."""
     sizes = boxes[:, 2:] - boxes[:, :2]
     is_upright = (*earlier, *(sizes[:, 1] > UPRIGHT * sizes[:, 0]).tolist())
     if len(earlier) < FIRST_BOXES <= len(is_upright) and 2 * sum(is_upright) > len(is_upright):

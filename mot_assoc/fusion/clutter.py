@@ -15,16 +15,18 @@ SENSOR, WEIGHT, VALUES = range(3)
 CLUTTER_MEMORY = 15.0  # scans, over which a weight fades by a factor of e
 LEAST_WEIGHT = 0.1  # a lighter measurement is forgotten
 MOST_NEW = 32  # of one scan; if it has more, a sample stands for them
-NEIGHBOURS = 40.0  # that give a local density. With far fewer, chance gaps would breed false tracks
-LEAST_RADIUS = 18.0  # noise deviations: within less, one object's own measurements would pass for clutter
-FAST = 10.0  # m/s: what an object covers at this speed between two sightings is added to that
+NEIGHBOURS = 25  # that give a local density. With far fewer, chance gaps would breed false tracks
+LEAST_RADIUS = 6.0  # noise deviations: within less, one object's own measurements would pass for clutter
+FAST = 10.0  # m/s: what an object covers at this speed in a second, or between two sightings, is added
 LARGEST_RADIUS = 1e5  # noise deviations
-LEAST_DENSITY = 1e-8  # for each scan and square noise deviation
+LEAST_DENSITY = 1e-8  # for each scan and noise deviation, or square one
 FIRST_SPREAD = 10.0  # noise deviations, assumed for columns after the first two
 
 
 @kernel
-def clutter_densities(sensor: Record, unexplained: Floats, scan: Scan, rate: float, statistics: Record) -> Floats:
+def clutter_densities(
+    sensor: Record, unexplained: Floats, scan: Scan, rate: float, statistics: Record
+) -> Floats:
     """At each measurement: the unexplained ones in a scan, for each unit of the measurement space.
 
     `rate` is their number in a whole scan. In the first two columns, the density is that within the circle
@@ -39,11 +41,11 @@ def clutter_densities(sensor: Record, unexplained: Floats, scan: Scan, rate: flo
         measurement, noise = scan.measurements[col], scan.noises[col]
         n_axes = min(sensor.width, 2)
         _set_squared_distances(remembered[VALUES : VALUES + n_axes], measurement, noise, squares)
-        moved = 0.0 if sensor.gives_rays else FAST * statistics.interval / math.sqrt(noise[0, 0])
+        moved = 0.0 if sensor.gives_rays else FAST * max(statistics.interval, 1.0) / math.sqrt(noise[0, 0])
         radius = _radius_of_neighbours(squares, LEAST_RADIUS + moved)
         volume = math.pi * radius**2 if n_axes == 2 else 2.0 * radius
-        least = LEAST_DENSITY if n_axes == 2 else math.sqrt(LEAST_DENSITY)
-        densities[col] = rate * _weight_within(weights, squares, radius) / total / volume + least * statistics.coverage
+        least = LEAST_DENSITY * statistics.coverage
+        densities[col] = rate * _weight_within(weights, squares, radius) / total / volume + least
         for axis in range(sensor.width):
             variance = noise[axis, axis]
             if axis >= n_axes:

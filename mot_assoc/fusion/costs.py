@@ -31,7 +31,7 @@ MOTION, DETECTION, SCORE, CLASS, OVERLAP = range(N_TERMS)
 # The share of unexplained measurements that are new objects: at first, what that counts for, and its bounds
 FIRST_BIRTH_SHARE, FIRST_UNEXPLAINED = 0.25, 4.0
 LEAST_BIRTH_SHARE, MOST_BIRTH_SHARE = 1e-3, 0.5
-NEW_GAIN = 2.0
+SCORES_OF_A_TRACK = 2.0  # an object's scores are alike, so its first says as much of it as this many would
 FLICKER, OTHER_CLASS = 1.5, 4.0  # the cost of another class; more for each sighting that is overdue
 
 
@@ -44,7 +44,9 @@ class Background(NamedTuple):
 
 
 @kernel
-def background(rig: RigArrays, learned: Learned, tracks: TrackTable, scan: Scan, located: Floats) -> Background:
+def background(
+    rig: RigArrays, learned: Learned, tracks: TrackTable, scan: Scan, located: Floats
+) -> Background:
     """`located` says roughly where each measurement is, in the sensor's frame."""
     sensor, statistics, count = rig.sensors[scan.sensor], learned.statistics[scan.sensor], len(scan.scores)
     surplus = float(count)
@@ -64,13 +66,18 @@ def background(rig: RigArrays, learned: Learned, tracks: TrackTable, scan: Scan,
     score_odds, new = np.empty(count, np.float64), np.empty(count, np.float64)
     for col in range(count):
         score_odds[col] = score_log_odds(statistics, scan.scores[col], log_range(located[col]))
-        new[col] = after_evidence(share, math.exp(NEW_GAIN * score_odds[col]))
+        new[col] = after_evidence(share, math.exp(SCORES_OF_A_TRACK * score_odds[col]))
     return Background(clutter_densities(sensor, learned.unexplained, scan, rate, statistics), score_odds, new)
 
 
 @kernel
 def cost_terms(
-    rig: RigArrays, tracks: TrackTable, expected: Expectation, scan: Scan, pairs: GatedPairs, other: Background
+    rig: RigArrays,
+    tracks: TrackTable,
+    expected: Expectation,
+    scan: Scan,
+    pairs: GatedPairs,
+    other: Background,
 ) -> Floats:
     """A row for each of `TERMS`, and a column for each pair. A candidate's are as if its object exists."""
     sensor, terms = rig.sensors[scan.sensor], np.zeros((N_TERMS, len(pairs.cols)), np.float64)

@@ -11,6 +11,7 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Ints, Record, Records
 from mot_assoc.assignment.marginals import pair_probabilities
+from mot_assoc.assignment.problem import filled, filled_ints
 from mot_assoc.compiling.kernel import called_kernel, in_place_kernel, kernel
 from mot_assoc.fusion.measuring import BEARING, ELEVATION
 from mot_assoc.fusion.records import RAY, Learned, RigArrays, Scan
@@ -106,16 +107,26 @@ def place_at_crossings(
     for col in range(n_own):
         is_free = unexplained[col] > 0.5 if rays[col].misses == 0 else claims[col] == FREE
         claims[col] = FREE if is_free else HELD
-    for partner in range(len(rig.sensors)):
-        starts, others, odds = _crossings(rays, claims, n_own, partner, places.shape[2])
+    for col, other in enumerate(_sure_crossings(rays, claims, n_own, len(rig.sensors), places.shape[2])):
+        if other >= 0 and rays[col].misses == 0:
+            existence[col] = 0.5
+            _cross(rays[col], rays[other], places[col], np.empty((2, 3), np.float64))
+            if holders[other] >= 0:
+                tracks.records[holders[other]].life.event = REMOVED
+
+
+@kernel
+def _sure_crossings(rays: Records, claims: Ints, n_own: int, n_sensors: int, dims: int) -> Ints:
+    """For each of the first rays: the other ray of its likeliest crossing that is sure, or -1."""
+    chosen, best_odds = filled_ints(n_own, -1), filled(n_own, 0.0)
+    for partner in range(n_sensors):
+        starts, others, odds = _crossings(rays, claims, n_own, partner, dims)
         probabilities = pair_probabilities(starts, others, odds, len(rays))
         for col in range(n_own):
             for pair in range(starts[col], starts[col + 1]):
-                if probabilities[pair] > SURE and rays[col].misses == 0 and existence[col] == 0.0:
-                    existence[col] = 0.5 * probabilities[pair]
-                    _cross(rays[col], rays[others[pair]], places[col], np.empty((2, 3), np.float64))
-                    if holders[others[pair]] >= 0:
-                        tracks.records[holders[others[pair]]].life.event = REMOVED
+                if probabilities[pair] > SURE and odds[pair] > best_odds[col]:
+                    chosen[col], best_odds[col] = others[pair], odds[pair]
+    return chosen
 
 
 @kernel
@@ -130,7 +141,10 @@ def _claims(rig: RigArrays, rays: Records, tracks: TrackTable) -> tuple[Ints, In
         for row in range(len(tracks.records)):
             track = tracks.records[row]
             if track.serial == rays[index].holder and track.life.event != REMOVED:
-                holders[index], claims[index] = row, DOUBTFUL if _may_be_ghost(rig, tracks.views[row], track) else HELD
+                holders[index], claims[index] = (
+                    row,
+                    DOUBTFUL if _may_be_ghost(rig, tracks.views[row], track) else HELD,
+                )
     return holders, claims
 
 
@@ -196,8 +210,7 @@ def _support(rays: Records, claims: Ints, col: int, other: int, place: Floats, s
         ray = rays[index]
         if ray.sensor == rays[col].sensor or ray.sensor == rays[other].sensor:
             continue
-        if claims[index] != HELD:
-            total += _density(ray, place, rays[col].time, slopes[: place.shape[1]])
+        total += _density(ray, place, rays[col].time, slopes[: place.shape[1]])
         if index + 1 == len(rays) or rays[index + 1].sensor != ray.sensor:
             product, total, is_supported = product * (THIRD_MISSES + total), 0.0, is_supported or total > 1.0
     # Two rays alone prove too little to take one from a track.

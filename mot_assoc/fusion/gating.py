@@ -74,7 +74,12 @@ def _project_modes(tracks: TrackTable, expected: Expectation, projections: Float
 
 @in_place_kernel
 def _set_windows(
-    sensor: Record, tracks: TrackTable, expected: Expectation, projections: Floats, scan: Scan, windows: Floats
+    sensor: Record,
+    tracks: TrackTable,
+    expected: Expectation,
+    projections: Floats,
+    scan: Scan,
+    windows: Floats,
 ) -> None:
     for row in range(len(windows)):
         # A bearing would fit any object along its ray, so it cannot keep a track whose range is lost.
@@ -86,8 +91,12 @@ def _set_windows(
             for mode in range(projections.shape[1]):
                 if tracks.weights[row, mode] > LEAST_MODE:
                     projected = projections[row, mode]
-                    reach = max(reach, abs(projected[-1, axis]) + math.sqrt(sensor.gate * projected[axis, axis]))
-            _set_bounds(sensor, windows[row], axis, expected.measurements[row, axis], reach if is_open else np.nan)
+                    reach = max(
+                        reach, abs(projected[-1, axis]) + math.sqrt(sensor.gate * projected[axis, axis])
+                    )
+            _set_bounds(
+                sensor, windows[row], axis, expected.measurements[row, axis], reach if is_open else np.nan
+            )
 
 
 @in_place_kernel
@@ -127,7 +136,9 @@ def _keep_gated(
 
 
 @in_place_kernel
-def _likelihood(sensor: Record, weights: Floats, projections: Floats, noise: Floats, scratch: Floats) -> float:
+def _likelihood(
+    sensor: Record, weights: Floats, projections: Floats, noise: Floats, scratch: Floats
+) -> float:
     """Of the residual in the last row of `scratch`, summed over the modes in whose gates it lies."""
     width, total = sensor.width, 0.0
     factor, innovation, residuals = scratch[:width], scratch[width], scratch[width + 1]
@@ -136,11 +147,15 @@ def _likelihood(sensor: Record, weights: Floats, projections: Floats, noise: Flo
             is_near = True  # to the gate's box, which is quicker to test than its ellipse
             for axis in range(width):
                 innovation[axis] = residuals[axis] - projections[mode, width, axis]
-                is_near &= innovation[axis] ** 2 <= sensor.gate * (projections[mode, axis, axis] + noise[axis, axis])
+                is_near &= innovation[axis] ** 2 <= sensor.gate * (
+                    projections[mode, axis, axis] + noise[axis, axis]
+                )
             if is_near:
                 # S = H P H' + R = L L'
                 root_determinant = kalman.factorise(projections[mode], noise, factor)
                 squared = whiten(factor, innovation, innovation)
                 if squared <= sensor.gate:
-                    total += weights[mode] / (math.sqrt(1.0 + squared / FREEDOM) ** (FREEDOM + width) * root_determinant)
-    return total / math.sqrt(math.tau) ** width
+                    total += weights[mode] / (
+                        math.sqrt(1.0 + squared / FREEDOM) ** (FREEDOM + width) * root_determinant
+                    )
+    return float(total / math.sqrt(math.tau) ** width)

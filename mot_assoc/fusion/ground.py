@@ -13,8 +13,8 @@ from mot_assoc.fusion.points import PointSensor
 
 # A box ends at its object's near side. The centre lies behind that by a share of the box's shorter side.
 BEHIND = 0.3
-CENTRE_STD = 0.25  # of the centre on the ground, in any direction, as a share of that side
-HEIGHT_STD = 0.1  # of the centre, as a share of the height
+CENTRE_STD = 0.2  # of the centre on the ground, in any direction, as a share of that side
+HEIGHT_STD = 0.04  # of the centre, as a share of the height
 AT_EDGE = 2.0  # pixels
 MOST_DEPTH_ERROR = 0.5  # as a share: nearer to the horizon, a box says too little
 _STEP = 1e-3  # pixels

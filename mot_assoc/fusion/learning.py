@@ -1,4 +1,4 @@
-"""Stage 8, learn: each sensor's pace, chance of detection, births, clutter and scores; and the kinds of mover.
+"""Stage 8, learn: each sensor's pace, chance of detection, births, clutter and scores; and how tracks move.
 
 Nothing here can trap itself. Every count fades, and every value that comes of one has a floor and a ceiling.
 """
@@ -29,19 +29,23 @@ FIRST_CHANCE, FIRST_CHANCES = 0.8, 5.0
 LEAST_CHANCE, MOST_CHANCE = 0.3, 0.98
 LEAST_VISIBLE, MOST_VISIBLE = 0.1, 0.9  # the share of the objects in view that a sensor can see
 MOST_WAITING = 300.0  # candidates that are taken for objects which a feed has yet to come back to
-PROVEN_HITS = 6.0  # after which a track counts as a birth
+PROVEN_HITS = 6  # after which a track counts as a birth
 
 
 def first_statistics(n_sensors: int) -> Records:
     statistics = np.zeros(n_sensors, STATISTICS)
-    statistics["time"], statistics["coverage"], statistics["detection_probability"] = np.nan, 1.0, FIRST_CHANCE
+    statistics["time"], statistics["coverage"], statistics["detection_probability"] = (
+        np.nan,
+        1.0,
+        FIRST_CHANCE,
+    )
     statistics["visible_share"] = MOST_VISIBLE
     return statistics
 
 
 @kernel
 def follow_sensor(rig: RigArrays, learned: Learned, records: Records, scan: Scan) -> Learned:
-    """A copy that knows of this scan's time, pose and size, and has the sensor's chance of detection for it."""
+    """A copy that knows this scan's time, pose and size, and has the sensor's chance of detection for it."""
     all_statistics = np.empty(len(learned.statistics), STATISTICS)
     for sensor in range(len(all_statistics)):
         all_statistics[sensor] = learned.statistics[sensor]
@@ -51,14 +55,23 @@ def follow_sensor(rig: RigArrays, learned: Learned, records: Records, scan: Scan
     _count(statistics, statistics.single, count == 1, 1.0)
     statistics.coverage = _coverage(statistics, records, scan.sensor)
     statistics.detection_probability = _detection_probability(rig.sensors[scan.sensor], statistics)
-    statistics.visible_share = min(max(estimate(statistics.visibility, MOST_VISIBLE, FIRST_CHANCES), LEAST_VISIBLE), MOST_VISIBLE)
-    statistics.interval = estimate(statistics.period, 0.0, 1e-300) / max(statistics.detection_probability, 1e-6)
+    statistics.visible_share = min(
+        max(estimate(statistics.visibility, MOST_VISIBLE, FIRST_CHANCES), LEAST_VISIBLE), MOST_VISIBLE
+    )
+    statistics.interval = estimate(statistics.period, 0.0, 1e-300) / max(
+        statistics.detection_probability, 1e-6
+    )
     return Learned(all_statistics, learned.kinds.copy(), learned.unexplained, learned.rays)
 
 
 @kernel
 def learn(
-    rig: RigArrays, learned: Learned, tracks: TrackTable, scan: Scan, located: Floats, association: Association
+    rig: RigArrays,
+    learned: Learned,
+    tracks: TrackTable,
+    scan: Scan,
+    located: Floats,
+    association: Association,
 ) -> Learned:
     """Count what the scan has shown. This changes the statistics and the kinds in place."""
     statistics, records, taken = learned.statistics[scan.sensor], tracks.records, association.taken
@@ -71,7 +84,7 @@ def learn(
         has_id = taken[col] >= 0 and records[taken[col]].life.id != NO_ID
         unexplained[col] = 0.0 if has_id else association.left[col]
         n_unexplained += association.left[col]
-        n_proven += has_id and records[taken[col]].life.hits == int(PROVEN_HITS)
+        n_proven += has_id and records[taken[col]].life.hits == PROVEN_HITS
     _count(statistics, statistics.births, n_proven * statistics.coverage, n_unexplained * statistics.coverage)
     note_holders(learned.rays, records, scan.sensor, taken)
     remembered = remember_unexplained(learned.unexplained, statistics, scan, unexplained)
@@ -102,7 +115,7 @@ def _follow_clock(statistics: Record, scan: Scan) -> None:
 def _coverage(statistics: Record, records: Records, sensor: int) -> float:
     """The share of its objects that one scan has room for.
 
-    A feed, whose scans are single reports, has little. Until it comes back to them, its objects are candidates.
+    A feed of single reports has little. Until it comes back to them, its objects are only candidates.
     """
     n_objects, n_waiting = 0.0, 0.0
     for row in range(len(records)):
@@ -145,7 +158,9 @@ def _count_detections(statistics: Record, tracks: TrackTable, sensor: int, left:
 def _count_scores(statistics: Record, records: Records, scan: Scan, located: Floats, taken: Ints) -> None:
     fade_scores(statistics)
     for col in range(len(taken)):
-        is_real = taken[col] >= 0 and records[taken[col]].life.id != NO_ID and not is_weak(records[taken[col]])
+        is_real = (
+            taken[col] >= 0 and records[taken[col]].life.id != NO_ID and not is_weak(records[taken[col]])
+        )
         if not math.isnan(scan.scores[col]):
             moments = statistics.real_scores if is_real else statistics.false_scores
             count_score(moments, scan.scores[col], log_range(located[col]))
@@ -160,6 +175,6 @@ def _count_kinds(rig: RigArrays, kinds: Floats, tracks: TrackTable, taken: Ints,
         track = tracks.records[row]
         if rig.motions[track.motion].is_ladder:
             count_movement(kinds, track.vote.label, tracks.weights[row])
-            if track.life.hits == int(PROVEN_HITS):
+            if track.life.hits == PROVEN_HITS:
                 velocity = tracks.moments[row, -1, dims : 2 * dims]
                 count_start(kinds, track.vote.label, velocity, rig.prior_modes[track.motion], shares)

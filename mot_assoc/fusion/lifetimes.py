@@ -10,24 +10,33 @@ from mot_assoc.fusion.scores import logit
 from mot_assoc.fusion.shapes import update_shape
 from mot_assoc.fusion.table import TrackTable
 from mot_assoc.lifecycle.existence import MOST
-from mot_assoc.lifecycle.life import BORN, NO_ID, REMOVED, confirm, record_hit, record_miss, unseen_longer_than
+from mot_assoc.lifecycle.life import (
+    BORN,
+    NO_ID,
+    REMOVED,
+    confirm,
+    record_hit,
+    record_miss,
+    unseen_longer_than,
+)
 from mot_assoc.lifecycle.votes import cast_vote
 
 # Probabilities that the object exists
-CONFIRMED = 0.8  # from which a measurement's candidates together get an id
-REPORTED, REPORTED_MISSED = 0.5, 0.78  # a missed track must be surer, since its place is less sure too
-DROPPED = 0.03
-DROPPED_CANDIDATE = 3e-4
-BY_MIN_HITS = 0.97  # of a track that the setting `min_hits` confirms
+CONFIRMED = 0.78  # from which a measurement's candidates together get an id
+REPORTED, REPORTED_MISSED = 0.75, 0.85  # a missed track must be surer, since its place is less sure too
+DROPPED = 0.05
+DROPPED_CANDIDATE = 1e-4
+BY_MIN_HITS = 0.99  # of a track that the setting `min_hits` confirms
 
 FEED_COVERAGE = 0.25  # a sensor whose scans list a smaller share of its objects is a feed
-WEAK_MARGIN = 0.01
 SCORE_RATE = 0.3  # the weight of the latest score in a track's running mean
 WEAK_SCORE = -0.65  # log odds: a track whose running mean is lower is a false alarm that lasts
 
 
 @kernel
-def record_hits(rig: RigArrays, statistics: Records, tracks: TrackTable, scan: Scan, taken: Ints, score_odds: Floats) -> None:
+def record_hits(
+    rig: RigArrays, statistics: Records, tracks: TrackTable, scan: Scan, taken: Ints, score_odds: Floats
+) -> None:
     """Note in each track that has a measurement its time, sensor, score, class and box; and note the misses.
 
     New candidates know their measurement, and `taken` has the row of each measurement's track with an id.
@@ -96,7 +105,9 @@ def end_tracks(rig: RigArrays, records: Records, statistics: Records, scan: Scan
         life.event = REMOVED if is_gone else life.event
         is_likely = is_kept or life.existence > (REPORTED if track.detection >= 0 else REPORTED_MISSED)
         is_wanted = settings.report_predicted or life.misses == 0
-        track.reported = life.id != NO_ID and life.event != REMOVED and is_likely and is_wanted and not is_weak(track)
+        track.reported = (
+            life.id != NO_ID and life.event != REMOVED and is_likely and is_wanted and not is_weak(track)
+        )
 
 
 @in_place_kernel
@@ -105,7 +116,9 @@ def is_kept_by_setting(settings: Record, track: Record, time: float) -> bool:
     limit = settings.max_lost_seconds
     if not track.in_view and not math.isnan(settings.max_unobserved_seconds):
         limit = settings.max_unobserved_seconds
-    return track.life.id != NO_ID and not math.isnan(limit) and not unseen_longer_than(track.life, time, limit)
+    return (
+        track.life.id != NO_ID and not math.isnan(limit) and not unseen_longer_than(track.life, time, limit)
+    )
 
 
 @in_place_kernel
@@ -150,8 +163,10 @@ def _record_hit(sensor: Record, track: Record, scan: Scan) -> None:
 @in_place_kernel
 def _record_score(views: Records, track: Record, scan: Scan, learned_odds: float) -> None:
     # What is learned may only raise the bar. Else tracks of false alarms would vouch for their own scores.
-    odds, view = min(learned_odds + WEAK_MARGIN, logit(scan.scores[track.detection])), views[scan.sensor]
-    view.score_odds = odds if math.isnan(view.score_odds) else view.score_odds + SCORE_RATE * (odds - view.score_odds)
+    odds, view = min(learned_odds, logit(scan.scores[track.detection])), views[scan.sensor]
+    view.score_odds = (
+        odds if math.isnan(view.score_odds) else view.score_odds + SCORE_RATE * (odds - view.score_odds)
+    )
     track.score_odds = view.score_odds
     for sensor in range(len(views)):
         if views[sensor].visible > 0.5 and views[sensor].score_odds > track.score_odds:

@@ -103,7 +103,11 @@ def in_view(sensors: Records, number: int, positions: Floats) -> Bools:
 @in_place_kernel
 def _linearise_each(sensor: Record, bodies: Bodies, expected: Expectation) -> None:
     for row in range(len(bodies.positions)):
-        position, values, jacobian = bodies.positions[row], expected.measurements[row], expected.jacobians[row]
+        position, values, jacobian = (
+            bodies.positions[row],
+            expected.measurements[row],
+            expected.jacobians[row],
+        )
         if sensor.kind == CARTESIAN:
             _cartesian(sensor, position, bodies.velocities[row], values, jacobian)
         elif sensor.kind == POLAR:

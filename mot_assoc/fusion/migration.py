@@ -32,13 +32,18 @@ def current_state(old: Mapping[str, Any], rig: Rig, saved: Mapping[str, Any]) ->
         _add_existence(records, old["tracks"], rig.settings.report_predicted)
         paths = old["sensor_paths"]
         learned.statistics["time"] = paths[:, 0]
-        learned.statistics["place"], learned.statistics["velocity"] = np.hsplit(np.nan_to_num(paths[:, 1:]), 2)
+        learned.statistics["place"], learned.statistics["velocity"] = np.hsplit(
+            np.nan_to_num(paths[:, 1:]), 2
+        )
     else:
         records["sensors"] |= old["tracks"]["glances"]
         _add_habits(learned.statistics, old["habits"], old["intervals"])
 
     views = np.zeros((len(records), len(rig.sensors)), VIEW)
-    views["visible"], views["last_seen"] = learned.statistics["visible_share"], records["life"]["last_seen"][:, None]
+    views["visible"], views["last_seen"] = (
+        learned.statistics["visible_share"],
+        records["life"]["last_seen"][:, None],
+    )
     views["score_odds"] = np.nan
     # Every mode starts from the track's moments. The prior supplies any entries that the file lacks.
     moments, size = as_gaussians(old["means"], old["covariances"]), old["means"].shape[1]

@@ -22,7 +22,7 @@ MOTIONS: dict[str, type[Motion]] = {
 
 
 def as_motions(motion: Motions) -> dict[int | None, Motion]:
-    """A model for each class. The first key, None, stands for all other classes and for tracks without one."""
+    """A model for each class. The first key, None, stands for all others and for tracks without one."""
     if not isinstance(motion, Mapping):
         return {None: _one(motion)}
     for label in motion:

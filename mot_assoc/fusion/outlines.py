@@ -26,7 +26,11 @@ def outline(
     box[2] = box[3] = -math.inf
     for corner in range(8):
         along, across = ((corner & 1) - 0.5) * length, ((corner >> 1 & 1) - 0.5) * width
-        offset = cosine * along - sine * across, sine * along + cosine * across, ((corner >> 2) - 0.5) * height
+        offset = (
+            cosine * along - sine * across,
+            sine * along + cosine * across,
+            ((corner >> 2) - 0.5) * height,
+        )
         _widen(camera, _homogeneous(camera, _offset_point(position, offset, rotation)), box, jacobian)
     for edge in range(4):
         if not 0.0 < box[edge] < camera.image_size[edge & 1]:

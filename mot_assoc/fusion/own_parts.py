@@ -23,7 +23,9 @@ def advance(rig: Rig, state: State, scan: Scan) -> State:
     if rig.is_compiled[scan.sensor]:
         return compiled_step(rig.arrays, state, scan)
     own = OwnParts(rig, scan)
-    return make_step(own.predict, own.expect, own.cost, own.solve, own.locate, own.start)(rig.arrays, state, scan)
+    return make_step(own.predict, own.expect, own.cost, own.solve, own.locate, own.start)(
+        rig.arrays, state, scan
+    )
 
 
 def predict(rig: Rig, state: State, learned: Learned, time: float) -> TrackTable:
@@ -32,9 +34,10 @@ def predict(rig: Rig, state: State, learned: Learned, time: float) -> TrackTable
     for number, model, (n_modes, size) in rig.python_motions:
         rows = np.flatnonzero(tracks.records["motion"] == number)
         if len(rows) and time > state.time:
-            states = _with_mean(size)
-            cells = np.ix_(rows, range(n_modes), states, range(size))
-            moved = model.predict_modes(tracks.weights[rows, :n_modes], tracks.modes[cells], time - state.time, rig.dims)
+            cells = np.ix_(rows, np.arange(n_modes), _with_mean(size), np.arange(size))
+            moved = model.predict_modes(
+                tracks.weights[rows, :n_modes], tracks.modes[cells], time - state.time, rig.dims
+            )
             tracks.weights[rows, :n_modes], tracks.modes[cells] = moved
             combine_each(tracks.weights, tracks.modes, tracks.moments, rows)
     return tracks
@@ -62,7 +65,9 @@ class OwnParts:
         if self._rig.cost or callable(self._rig.settings.solver):
             tracks = FusionTracks.of_all(self._tracks, scan.time, self._rig.layout)
             named = dict(zip(costs.TERMS, terms, strict=True))
-            self._pairs = Pairs(gated.rows.copy(), scan.rows[gated.cols], total, named, tracks, scan.inputs.copy())
+            self._pairs = Pairs(
+                gated.rows.copy(), scan.rows[gated.cols], total, named, tracks, scan.inputs.copy()
+            )
         return own_costs(self._rig.cost, self._pairs) if self._rig.cost else total
 
     def solve(self, arrays: RigArrays, contest: association.Competition) -> Ints:
@@ -82,18 +87,26 @@ class OwnParts:
         return self._sensor.places(measurements, self._scan.pose[:3, :3])
 
     def start(
-        self, arrays: RigArrays, learned: Learned, tracks: TrackTable, scan: Scan, existence: Floats, places: Floats
+        self,
+        arrays: RigArrays,
+        learned: Learned,
+        tracks: TrackTable,
+        scan: Scan,
+        existence: Floats,
+        places: Floats,
     ) -> TrackTable:
         """A motion model in Python may have another prior at each place."""
         born = births.start_candidates(arrays, learned, tracks, scan, existence, places)
         for number, model, (n_modes, size) in self._rig.python_motions:
             rows = np.flatnonzero(born.records["motion"] == number)
             for row, place in zip(rows, places[born.records["detection"][rows]], strict=True):
-                born.modes[row, :n_modes, :, :size][:, _with_mean(size)] = model.prior(place[-1], place[:-1]).modes
+                born.modes[row, :n_modes, :, :size][:, _with_mean(size)] = model.prior(
+                    place[-1], place[:-1]
+                ).modes
             combine_each(born.weights, born.modes, born.moments, rows)
         return born
 
 
-def _with_mean(size: int) -> list[int]:
+def _with_mean(size: int) -> Ints:
     """The rows of a Gaussian that a model uses, whose state has this size. The rest are padding."""
-    return [*range(size), -1]
+    return np.append(np.arange(size), -1)

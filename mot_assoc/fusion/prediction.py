@@ -17,14 +17,14 @@ from mot_assoc.motion import kalman
 from mot_assoc.motion.interacting import N_KINDS
 from mot_assoc.motion.mixtures import combine, mix
 
-# Mean durations. Each is in seconds, or in intervals between two sightings where those are longer than that.
-LIFETIME = 28.0  # of an object
-KIND_DURATION = 80.0  # until it may move as another kind
-VISIBLE_DURATION = 15.0  # until something hides it from a sensor
-HIDDEN_DURATION = 2.0  # until it shows again, at first
-STILL_HIDDEN = 1.0  # later, as a share of the time since it was seen: a long gap tends to go on
-YOUNG = 1.0
-LIFE0, LINDY, LIFEMAX = 15.0, 2.0, 100.0
+# The mean life of an object: at least so many seconds, and else so many intervals between two sightings.
+# One that has lasted tends to last, so each hit adds to those.
+LIFETIME = 35.0
+FIRST_INTERVALS, INTERVALS_PER_HIT, MOST_INTERVALS = 22.0, 2.0, 100.0
+# Further mean durations. Each is in seconds, or in intervals where those are longer than a second.
+KIND_DURATION = 80.0  # until an object may move as another kind
+VISIBLE_DURATION = 22.0  # until something hides it from a sensor
+HIDDEN_DURATION = 2.0  # until it shows again; or the time since it was seen, as a long gap tends to go on
 KEPT_EXISTENCE = 0.9  # the least for a track that the user's settings keep
 
 
@@ -47,7 +47,7 @@ def predict_detections(tracks: TrackTable, in_view: Bools, statistics: Records, 
         track, view = tracks.records[row], tracks.views[row, scan.sensor]
         elapsed, unit = sensor.elapsed, max(sensor.interval, view.gap, 1.0)
         hiding = elapsed / (elapsed + VISIBLE_DURATION * unit)
-        duration = max(HIDDEN_DURATION * unit, STILL_HIDDEN * (scan.time - view.last_seen))
+        duration = max(HIDDEN_DURATION * unit, scan.time - view.last_seen)
         showing = sensor.visible_share * elapsed / (elapsed + duration)
         view.visible += (1.0 - view.visible) * showing - view.visible * hiding
         track.detection_chance = view.visible * sensor.detection_probability
@@ -94,7 +94,8 @@ def _predict_each(
         track.life.event, track.detection = NO_EVENT, -1
         track.interval = _slowest_interval(track, tracks.views[row], learned.statistics)
         durations = dt / max(track.interval, 1.0)
-        lifetime = max(LIFETIME, track.interval * min(LIFE0 + LINDY * track.life.hits, LIFEMAX))
+        intervals = min(FIRST_INTERVALS + INTERVALS_PER_HIT * track.life.hits, MOST_INTERVALS)
+        lifetime = max(LIFETIME, intervals * track.interval)
         _survive(rig.settings[0], track, time, dt, math.exp(-dt / lifetime))
         predict_shape(track, dt)
         motion, weights, modes = rig.motions[track.motion], tracks.weights[row], tracks.modes[row]
@@ -104,7 +105,7 @@ def _predict_each(
         if motion.is_ladder and track.life.hits > 1:
             write_shares(learned.kinds, track.vote.label, MOVING, shares)
             # A young track's kind follows from its speed, which says little of its drift.
-            changes = durations / KIND_DURATION + YOUNG * dt / max(track.interval, dt) / track.life.hits**2
+            changes = durations / KIND_DURATION + dt / max(track.interval, dt) / track.life.hits**2
             mix(weights, modes, tracks.moments[row], -math.expm1(-changes), shares)
         _move(weights, modes, motion, dt, acceleration)
         combine(weights, modes, tracks.moments[row])

@@ -6,6 +6,7 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Ints, Records
 from mot_assoc.errors import InputError
+from mot_assoc.fusion.lifetimes import DROPPED
 from mot_assoc.fusion.rig import Layout
 from mot_assoc.fusion.shapes import shapes_of
 from mot_assoc.fusion.table import TrackTable
@@ -45,7 +46,8 @@ class FusionTracks(Report):
         """Every living track, oldest first. Of an object that has no id yet, the likeliest candidate."""
         life = self._records["life"]
         rows = np.lexsort((-life["existence"], life["id"] == NO_ID))
-        rows = rows[life["event"][rows] != REMOVED]
+        is_notable = (life["id"] != NO_ID) | (self._records["detection"] >= 0) | (life["existence"] > DROPPED)
+        rows = rows[((life["event"] != REMOVED) & is_notable)[rows]]
         rows = np.sort(rows[np.unique(self._records["serial"][rows], return_index=True)[1]])
         return self._showing(rows[np.argsort(life["first_seen"][rows], kind="stable")])
 
@@ -87,7 +89,9 @@ class FusionTracks(Report):
     def sensors(self) -> list[tuple[str, ...]]:
         """The names of the sensors that have contributed to each track."""
         names = list(enumerate(self._layout.names))
-        return [tuple(name for bit, name in names if mask >> bit & 1) for mask in self._field("sensors").tolist()]
+        return [
+            tuple(name for bit, name in names if mask >> bit & 1) for mask in self._field("sensors").tolist()
+        ]
 
     def _input_rows(self, detections: Ints) -> Ints:
         return np.asarray(np.append(self._inputs, -1)[detections])

@@ -82,10 +82,14 @@ class Rig:
 
     @cached_property
     def python_motions(self) -> list[tuple[int, Motion, tuple[int, ...]]]:
-        """Those that are not compiled: each one's number, itself, and its count of modes and size of state."""
+        """For each that is not compiled: its number, itself, and its count of modes and size of state."""
         models = enumerate(zip(self.motion.values(), self._priors, strict=True))
         is_compiled = self.arrays.motions["is_compiled"]
-        return [(number, model, prior.modes.shape[::2]) for number, (model, prior) in models if not is_compiled[number]]
+        return [
+            (number, model, prior.modes.shape[::2])
+            for number, (model, prior) in models
+            if not is_compiled[number]
+        ]
 
     @cached_property
     def is_compiled(self) -> tuple[bool, ...]:
@@ -98,7 +102,11 @@ class Rig:
         """The cameras that take every object for a car, as neither the user nor a sensor gives its size."""
         if self.arrays.sensors["has_shape"].any():
             return []
-        return [number for number, each in enumerate(self.sensors) if isinstance(each, CameraSensor) and each.assumes_cars]
+        return [
+            number
+            for number, each in enumerate(self.sensors)
+            if isinstance(each, CameraSensor) and each.assumes_cars
+        ]
 
     def empty_state(self) -> State:
         weights, modes = self.arrays.prior_weights[:0], self.arrays.prior_modes[:0]
@@ -116,6 +124,12 @@ class Rig:
         settings, record = self.settings, np.zeros(1, SETTINGS)
         for name in ("min_hits", "max_lost_seconds", "max_unobserved_seconds", "report_predicted"):
             record[name] = getattr(settings, name)  # None becomes NaN
-        record["is_joint"], record["is_strict"] = settings.association == "jpda", settings.class_matching == "strict"
-        record["method"], record["dims"] = AUTO if callable(settings.solver) else METHODS[settings.solver], self.dims
+        record["is_joint"], record["is_strict"] = (
+            settings.association == "jpda",
+            settings.class_matching == "strict",
+        )
+        record["method"], record["dims"] = (
+            AUTO if callable(settings.solver) else METHODS[settings.solver],
+            self.dims,
+        )
         return record

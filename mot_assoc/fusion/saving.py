@@ -68,7 +68,9 @@ def pack(rig: Rig, timeline: Timeline) -> dict[str, Any]:
     """A function of the user's own is saved as None."""
     settings = {name: None if callable(value) else value for name, value in vars(rig.settings).items()}
     saved: dict[str, Any] = {
-        "sensors": {name: _describe(each, SENSORS) for name, each in zip(rig.names, rig.sensors, strict=True)},
+        "sensors": {
+            name: _describe(each, SENSORS) for name, each in zip(rig.names, rig.sensors, strict=True)
+        },
         "motion": _describe_motion(rig.motion),
         "settings": settings,
         "has_cost": rig.cost is not None,
@@ -86,7 +88,10 @@ def unpack_settings(saved: Mapping[str, Any], cost: Cost | None, solver: Solver 
     """The keywords of `FusionTracker`. Format 1 had only the one best matching."""
     settings = {"association": "assignment"} | dict(saved["settings"]) | {"cost": cost}
     settings["solver"] = solver or settings["solver"]
-    for name, is_missing in (("solver", not settings["solver"]), ("cost", saved.get("has_cost") and not cost)):
+    for name, is_missing in (
+        ("solver", not settings["solver"]),
+        ("cost", saved.get("has_cost") and not cost),
+    ):
         if is_missing:
             raise InputError(f"the {name} is a function of your own: pass it as `{name}`")
     return settings
@@ -139,16 +144,23 @@ def _checked_scan(scan: Scan, rig: Rig) -> Scan:
     floats = (scan.pose, scan.measurements, scan.noises, scan.scores, scan.velocity, scan.inputs)
     shapes = tuple(each.shape for each in floats[:4])
     is_whole = len(scan.classes) in (0, 2 * size) and len(scan.velocity) in (0, 3) and scan.sensor >= 0
-    is_typed = all(each.dtype == np.float64 for each in floats) and scan.classes.dtype == scan.rows.dtype == np.int64
+    is_typed = (
+        all(each.dtype == np.float64 for each in floats) and scan.classes.dtype == scan.rows.dtype == np.int64
+    )
     if shapes != ((4, 4), (size, width), (size, width, width), (size,)) or not (is_whole and is_typed):
         raise InputError("its scans do not fit these sensors")
     return scan._replace(time=float(scan.time))
 
 
 def _checked_state(parts: Mapping[str, Any], empty: State) -> State:
-    tracks, learned = (kind._make(parts[key] for key in kind._fields) for kind in (TrackTable, Learned))
+    tracks = TrackTable._make(parts[key] for key in TrackTable._fields)
+    learned = Learned._make(parts[key] for key in Learned._fields)
     lengths = [len(tracks.records)] * len(tracks) + [len(each) for each in (*empty.learned[:2], *learned[2:])]
-    for array, like, length in zip((*tracks, *learned), (*empty.tracks, *empty.learned), lengths, strict=True):
+    for array, like, length in zip(
+        (*tracks, *learned), (*empty.tracks, *empty.learned), lengths, strict=True
+    ):
         if (array.dtype, array.shape) != (like.dtype, (length, *like.shape[1:])):
             raise InputError("its tracks do not fit these sensors and this motion model")
-    return State(float(parts["time"]), tracks, learned, parts["taken"].astype(np.int64), int(parts["last_id"]))
+    return State(
+        float(parts["time"]), tracks, learned, parts["taken"].astype(np.int64), int(parts["last_id"])
+    )

@@ -68,7 +68,9 @@ def converted(model: Sensor, scan: Scan, reasons: Ints) -> Scan:
 
 
 @in_place_kernel
-def _keep_usable(values: Floats, scores: Floats, reasons: Ints, rows: Ints, kept_scores: Floats) -> tuple[int, int]:
+def _keep_usable(
+    values: Floats, scores: Floats, reasons: Ints, rows: Ints, kept_scores: Floats
+) -> tuple[int, int]:
     """Write the usable rows and their scores. Returns their number, and a row whose score is wrong, or -1."""
     kept = 0
     for row in range(len(values)):

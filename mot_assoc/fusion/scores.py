@@ -67,7 +67,9 @@ def count_score(moments: Record, score: float, at_range: float) -> None:
 def _mean_and_spread(moments: Record, first_mean: float, at_range: float) -> tuple[float, float]:
     """Of the logits at this range. A first mean of 1 or -1, with a variance of 2, gives the face value."""
     trust = moments.count / (moments.count + FIRST_COUNT)
-    slope = min(moments.covariance * moments.count / (moments.range_variance * moments.count + FIRST_COUNT), 0.0)
+    slope = min(
+        moments.covariance * moments.count / (moments.range_variance * moments.count + FIRST_COUNT), 0.0
+    )
     mean = moments.mean + slope * (at_range - moments.mean_range)
     variance = moments.variance - slope * moments.covariance
     variance = trust * variance + (1.0 - trust) * (2.0 + trust * (mean - first_mean) ** 2)

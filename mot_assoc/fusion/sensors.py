@@ -218,8 +218,12 @@ class BuiltInSensor(Sensor):
 
     def _compiled_expectation(self, bodies: Bodies) -> Expectation:
         if bodies.positions.shape[1] < self.dimensions:
-            raise InputError(f"this sensor sees height, so positions need 3 columns; got {bodies.positions.shape}")
-        return measuring.linearise(self.description, 0, Bodies(*(as_floats(each, "bodies") for each in bodies)))
+            raise InputError(
+                f"this sensor sees height, so positions need 3 columns; got {bodies.positions.shape}"
+            )
+        return measuring.linearise(
+            self.description, 0, Bodies(*(as_floats(each, "bodies") for each in bodies))
+        )
 
 
 @dataclass(frozen=True, eq=False)

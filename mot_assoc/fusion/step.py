@@ -65,17 +65,19 @@ def make_step(predict: Part, expect: Part, cost: Part, solve: Part, locate: Part
         end_tracks(rig, tracks.records, learned.statistics, scan)
 
         # 8. Learn
-        return State(scan.time, tracks, learn(rig, learned, tracks, scan, located, found), found.taken, last_id)
+        return State(
+            scan.time, tracks, learn(rig, learned, tracks, scan, located, found), found.taken, last_id
+        )
 
     return step
 
 
 _built_in = make_step(
-        prediction.predict,
-        expectation.expect,
-        costs.total_costs,
-        association.best_matching,
-        measuring.locate,
-        births.start_candidates,
+    prediction.predict,
+    expectation.expect,
+    costs.total_costs,
+    association.best_matching,
+    measuring.locate,
+    births.start_candidates,
 )
 compiled_step = with_fixed_types(kernel(_built_in))

@@ -54,7 +54,12 @@ class FusionTracker:
     """How many scans came too late to be used."""
 
     def __init__(
-        self, sensors: Mapping[str, Sensor], *, motion: Motions = "interacting", cost: Cost | None = None, **settings: Any
+        self,
+        sensors: Mapping[str, Sensor],
+        *,
+        motion: Motions = "interacting",
+        cost: Cost | None = None,
+        **settings: Any,
     ) -> None:
         if not isinstance(sensors, Mapping) or not 0 < len(sensors) <= MAX_SENSORS:
             raise InputError(f"sensors must be a dict of 1 to {MAX_SENSORS} sensors by name")
@@ -64,7 +69,9 @@ class FusionTracker:
         check_keys("the settings", settings, [each.name for each in fields(FusionSettings)])
         if not (cost is None or callable(cost)):
             raise InputError(f"cost must be a function of the pairs; got {cost!r}")
-        self._rig = Rig(tuple(sensors), tuple(sensors.values()), as_motions(motion), FusionSettings(**settings), cost)
+        self._rig = Rig(
+            tuple(sensors), tuple(sensors.values()), as_motions(motion), FusionSettings(**settings), cost
+        )
         if self.settings.origin is None and len({sensor.is_mounted for sensor in sensors.values()}) > 1:
             raise InputError(
                 "geodetic sensors beside others need the setting `origin`: the latitude and longitude "
@@ -167,13 +174,14 @@ class FusionTracker:
         lens: dict[str, Any] = {"projection": np.eye(3, 4)[[1, 2, 0]], "image_size": (9, 9)}
         sensors = {"boxes": BoxSensor(), "ground": CameraSensor(**lens, ground_height=-1)}
         # With a part of one's own, each stage is a kernel by itself.
-        for own in ({}, {"motion": "constant_turn_rate", "cost": lambda pairs: pairs.costs}):
+        own_parts: dict[str, Any] = {"motion": "constant_turn_rate", "cost": lambda pairs: pairs.costs}
+        for own in ({}, own_parts):
             tracker = FusionTracker(sensors, **own).record()
             for time in (0, 1, 2, 4, 3):  # the last is late
                 tracks = tracker.update("boxes", [[5, 0, 0, 1, 1, 1, 0]], timestamp=time / 10)
             for name in sensors:
                 tracker.update(name, [], timestamp=0.5)
-            tracks.boxes, tracker.learned("boxes"), tracker.hindsight()  # noqa: B018
+            tracks.boxes, tracker.learned("boxes"), tracker.hindsight()
         return self
 
     def save(self, path: PathLike) -> None:
@@ -183,7 +191,13 @@ class FusionTracker:
 
     @classmethod
     def load(
-        cls, path: PathLike, *, sensors: Mapping[str, Sensor] | None = None, motion: Motions | None = None, cost: Cost | None = None, solver: Solver | None = None
+        cls,
+        path: PathLike,
+        *,
+        sensors: Mapping[str, Sensor] | None = None,
+        motion: Motions | None = None,
+        cost: Cost | None = None,
+        solver: Solver | None = None,
     ) -> Self:
         """Continue exactly from a file. It holds no code, so give any parts of your own again."""
         saved = load_state(path, "FusionTracker")
@@ -205,18 +219,26 @@ class FusionTracker:
     def _rig_for(self, number: int, measurements: Floats) -> Rig:
         """Without an origin, the first geodetic report gives one."""
         rig = self._rig
-        if isinstance(rig.sensors[number], GeodeticSensor) and rig.settings.origin is None and len(measurements):
+        if (
+            isinstance(rig.sensors[number], GeodeticSensor)
+            and rig.settings.origin is None
+            and len(measurements)
+        ):
             return replace(rig, settings=replace(rig.settings, origin=measurements[0, :2]))
         return rig
 
-    def _scan(self, number: int, checked: CheckedRows, classes: Any, timestamp: Any, pose: Any, velocity: Any) -> Scan:
+    def _scan(
+        self, number: int, checked: CheckedRows, classes: Any, timestamp: Any, pose: Any, velocity: Any
+    ) -> Scan:
         measurements, noises, scores, rows, inputs, _ = checked
         labels = _NOTHING
         if classes is not None:
             labels = self._classes.labels_and_groups(classes, len(inputs)).reshape(2, -1)[:, rows].ravel()
         time = as_seconds(timestamp, not self._timeline.scans)
         place = sensor_pose(self._rig.sensors[number], pose), sensor_velocity(velocity, pose)
-        return Scan(number, time, *place, measurements, noises, scores, labels, rows, inputs, self._n_measurements)
+        return Scan(
+            number, time, *place, measurements, noises, scores, labels, rows, inputs, self._n_measurements
+        )
 
     def _checked_first_boxes(self, scan: Scan) -> dict[int, tuple[bool, ...]]:
         known = self._first_boxes
@@ -231,7 +253,9 @@ class FusionTracker:
                 f"timestamp {time} is too far back; the history starts at {self._timeline.states[0].time}"
             )
         state = earlier[-1]
-        return state._replace(time=time, tracks=predict(self._rig, state, state.learned, time), taken=_NOTHING)
+        return state._replace(
+            time=time, tracks=predict(self._rig, state, state.learned, time), taken=_NOTHING
+        )
 
     def _report(self, state: State, inputs: Ints, reasons: Ints) -> FusionTracks:
         records, gaussians = state.tracks.records, state.tracks.moments

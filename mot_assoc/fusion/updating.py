@@ -82,7 +82,7 @@ def _update_each(
 
 @in_place_kernel
 def _miss(track: Record, view: Record) -> float:
-    """Suppose that the scan missed the track. Sets the chance that it is visible, and returns that it exists."""
+    """Suppose that the scan missed the track: set its chance of being visible, and return its existence."""
     chance = track.detection_chance if track.in_view else 0.0
     view.visible = (view.visible - chance) / (1.0 - chance)
     return after_miss(track.life.existence, chance)
@@ -90,7 +90,13 @@ def _miss(track: Record, view: Record) -> float:
 
 @in_place_kernel
 def _weighted_update(
-    tracks: TrackTable, row: int, updater: Updater, cols: Ints, shares: Floats, missed: float, parts: TrackTable
+    tracks: TrackTable,
+    row: int,
+    updater: Updater,
+    cols: Ints,
+    shares: Floats,
+    missed: float,
+    parts: TrackTable,
 ) -> None:
     """Make the track the weighted mean of its prediction and of its update with each measurement."""
     total, n_likely, likeliest = missed + 1e-300, 0, 0
@@ -162,7 +168,9 @@ def _intersect(tracks: TrackTable, row: int, updater: Updater) -> None:
     kalman.project(tracks.moments[row], equations[:, :-1], factor)
     determinant = kalman.factorise(factor, factor, factor) ** 2 / 2.0 ** len(factor)
     n_others = count_bits(track.sensors & ~(1 << updater.scan.sensor))
-    unmeasured = 1.0 - len(factor) / (2 * updater.sensors[updater.scan.sensor].dimensions)  # the track alone knows that part
+    unmeasured = 1.0 - len(factor) / (
+        2 * updater.sensors[updater.scan.sensor].dimensions
+    )  # the track alone knows that part
     weight = n_others / (n_others + determinant + 1e-300)
     weight = min(max(weight, unmeasured, LEAST_INTERSECTION_WEIGHT), 1.0 - LEAST_INTERSECTION_WEIGHT)
     for mode in range(tracks.weights.shape[1]):

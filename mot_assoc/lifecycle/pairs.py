@@ -37,7 +37,9 @@ class Pairs:
     def take(self, chosen: Ints) -> Self:
         """Only these pairs."""
         terms = {name: values[chosen] for name, values in self.terms.items()}
-        return replace(self, rows=self.rows[chosen], cols=self.cols[chosen], costs=self.costs[chosen], terms=terms)
+        return replace(
+            self, rows=self.rows[chosen], cols=self.cols[chosen], costs=self.costs[chosen], terms=terms
+        )
 
 
 Cost: TypeAlias = Callable[[Pairs], ArrayLike]
@@ -48,7 +50,9 @@ def own_costs(cost: Cost, pairs: Pairs) -> Floats:
     """What the user's function says, checked. It is not called where there are no pairs."""
     costs = as_floats(cost(pairs), "the result of cost") if len(pairs) else np.empty(0)
     if costs.shape != (len(pairs),):
-        raise InputError(f"cost must return one number for each of the {len(pairs)} pairs; got shape {costs.shape}")
+        raise InputError(
+            f"cost must return one number for each of the {len(pairs)} pairs; got shape {costs.shape}"
+        )
     if not (costs > -np.inf).all():
         raise InputError("cost returned NaN or -inf; to forbid a pair, return inf")
     return costs

@@ -10,7 +10,7 @@ from mot_assoc.motion.models import ConstantVelocity, Motion, Prior
 
 # Parked, walking, driving, racing, flying.
 SPEEDS = np.array([0.5, 2.0, 10.0, 50.0, 200.0])  # m/s: the standard deviation of a new track's velocity
-DRIFTS = np.array([0.05, 0.3, 1.3, 4.0, 8.0])  # m/s: the standard deviation of its change in one second
+DRIFTS = np.array([0.04, 0.45, 1.6, 4.5, 8.0])  # m/s: the standard deviation of its change in one second
 N_KINDS = len(SPEEDS)
 
 
@@ -21,7 +21,7 @@ class InteractingModels(Motion):
     How common each kind is, the tracker learns for each class.
 
     Attributes:
-        velocity_drift: That of the middle kind; the others keep their ratios to it. None: 1.3 m/s.
+        velocity_drift: That of the middle kind; the others keep their ratios to it. None: 1.6 m/s.
         initial_speed_std: That of the middle kind likewise, along each axis. None: 10 m/s.
         turn_drift: The least drift of the most agile kind, as a share of the track's speed.
         vertical_share: Of each standard deviation, for z.

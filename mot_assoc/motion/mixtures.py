@@ -40,7 +40,9 @@ def combine(weights: Floats, modes: Floats, moments: Floats) -> None:
         for col in range(row + 1):
             total = 0.0
             for mode in range(len(modes)):
-                spread = (modes[mode, size, row] - moments[size, row]) * (modes[mode, size, col] - moments[size, col])
+                spread = (modes[mode, size, row] - moments[size, row]) * (
+                    modes[mode, size, col] - moments[size, col]
+                )
                 total += weights[mode] * (modes[mode, row, col] + spread)
             moments[row, col] = moments[col, row] = total
 

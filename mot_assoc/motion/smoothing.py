@@ -95,7 +95,9 @@ def smooth_states(
                 kalman.copy_gaussian(now, predicted[row - first])
             for axis in range(equations.values.shape[1] if index >= 0 else 0):
                 slopes = equations.jacobians[index, axis]
-                kalman.update(now, slopes, equations.values[index, axis] - kalman.dot(now[size], slopes), pull)
+                kalman.update(
+                    now, slopes, equations.values[index, axis] - kalman.dot(now[size], slopes), pull
+                )
         for row in range(end - 1, first - 1, -1):
             now = filtered[row - first]
             if row + 1 < end:

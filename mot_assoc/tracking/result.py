@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from mot_assoc.arrays import Bools, Floats, Ints, Record, Records
+from mot_assoc.arrays import Floats, Ints, Record, Records
 from mot_assoc.errors import InputError
 from mot_assoc.lifecycle.report import Report
 from mot_assoc.tracking.boxes import boxes_of
@@ -49,8 +49,8 @@ class Tracks(Report):
         corners = _TO_CORNERS @ covariances @ _TO_CORNERS.T
         return np.asarray((corners + corners.transpose(0, 2, 1)) / 2)
 
-    def _showing(self, chosen: Bools) -> Self:
-        view = super()._showing(chosen)
+    def _showing(self, rows: Ints) -> Self:
+        view = super()._showing(rows)
         view.boxes = boxes_of(self._records, view._rows)
         return view
 
@@ -111,7 +111,7 @@ class ShapeTracks(Tracks):
             raise InputError("these tracks are of another shape; see the tracker's setting `shape`")
         return self._shape.rows_of(self._forms).take(self._rows, axis=0)
 
-    def _showing(self, chosen: Bools) -> Self:
-        view = super()._showing(chosen)
+    def _showing(self, rows: Ints) -> Self:
+        view = super()._showing(rows)
         view.boxes = self._shape.bounds(view._shapes(self._shape.kind))
         return view

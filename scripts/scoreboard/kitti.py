@@ -74,7 +74,11 @@ def nearest_neighbour(least_logit: float, gate: float, min_hits: int) -> Step:
             track = tracks[row]
             gain = track["P"][:, :1] / (track["P"][0, 0] + 0.1)
             track["x"] = track["x"] + gain * (points[col] - track["x"][0])
-            track["P"], track["hits"], track["misses"] = track["P"] - gain * track["P"][0], track["hits"] + 1, 0
+            track["P"], track["hits"], track["misses"] = (
+                track["P"] - gain * track["P"][0],
+                track["hits"] + 1,
+                0,
+            )
             ids[rows[col]] = track["id"] if track["hits"] >= min_hits else -1
         for col in np.setdiff1d(np.arange(len(points)), matching.cols):
             state = {"x": np.array([points[col], [0, 0]]), "P": np.diag([0.1, 100]), "time": time}
@@ -102,7 +106,9 @@ def _tracked(root: Path, file: Path, step: Step, stride: int) -> Floats:
     sources = {kind: Source(root / kind / file.name) for kind in ("calib", "poses")}
     drive, rows = load_drive(sources | {"lidar": Source(file)}, "car"), []
     camera = CameraSensor(projection=drive.projection, image_size=drive.image_size)
-    for frame, (boxes, logits) in list(enumerate(drive.detections["lidar"].by_frame(drive.n_frames)))[::stride]:
+    for frame, (boxes, logits) in list(enumerate(drive.detections["lidar"].by_frame(drive.n_frames)))[
+        ::stride
+    ]:
         ids = step(boxes, logits, frame / kitti.FRAME_RATE, drive.poses[frame])
         outlines = camera.measure(Bodies(boxes[:, :3], 0 * boxes[:, :3], boxes[:, 3:], np.eye(3)))
         found = np.column_stack([np.full(len(ids), frame), ids, outlines, boxes, logits])

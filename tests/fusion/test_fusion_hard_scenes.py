@@ -40,7 +40,9 @@ def test_a_fast_car_among_static_objects_has_an_id_within_5_scans(seed):
     poles = scene.rng.uniform((-50, 6), (50, 50), (20, 2))
     for _ in range(600):
         scene.scan(poles, scene.rng.poisson(10))
-    ids = [scene.scan([[3 * scan - 45, 0], *poles], scene.rng.poisson(10)).detection_ids[0] for scan in range(30)]
+    ids = [
+        scene.scan([[3 * scan - 45, 0], *poles], scene.rng.poisson(10)).detection_ids[0] for scan in range(30)
+    ]
     assert len(set(ids[4:])) == 1 and ids[4] > 0
 
 
@@ -80,7 +82,9 @@ def test_30_seconds_after_any_spell_it_does_as_a_fresh_tracker(speed, chance, cl
     ordinary_half_minute(scene, 1)
     fresh = Scene(0)
     ordinary_half_minute(fresh, 1)
-    (found, phantoms), (fresh_found, fresh_phantoms) = (ordinary_half_minute(each, 2) for each in (scene, fresh))
+    (found, phantoms), (fresh_found, fresh_phantoms) = (
+        ordinary_half_minute(each, 2) for each in (scene, fresh)
+    )
     assert found > fresh_found - 0.01 and phantoms < fresh_phantoms + 0.1
 
 
@@ -121,7 +125,11 @@ def test_bearings_keep_a_drone_that_the_radar_has_lost_while_its_error_is_bounde
 
 def test_a_feed_that_lists_a_few_of_its_objects_each_second():
     rng, tracker = np.random.default_rng(0), FusionTracker({"ais": PointSensor((5, 5))})
-    places, velocities, turns = rng.uniform(0, 2e4, (60, 2)), rng.normal(0, 4, (60, 2)), rng.integers(10, size=60)
+    places, velocities, turns = (
+        rng.uniform(0, 2e4, (60, 2)),
+        rng.normal(0, 4, (60, 2)),
+        rng.integers(10, size=60),
+    )
     ids = np.full((60, 30), -1)
     for time in range(300):
         ships = np.flatnonzero(turns == time % 10)

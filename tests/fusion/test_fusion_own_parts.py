@@ -142,7 +142,9 @@ class Belt(Motion):
 
     def predict(self, estimates, dt, dims):
         self.seconds = estimates.extras + dt
-        return Estimates(estimates.means @ (np.eye(4) + dt * np.eye(4, k=-2)), estimates.covariances, self.seconds)
+        return Estimates(
+            estimates.means @ (np.eye(4) + dt * np.eye(4, k=-2)), estimates.covariances, self.seconds
+        )
 
 
 def test_a_motion_model_of_ones_own():

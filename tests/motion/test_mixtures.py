@@ -36,7 +36,10 @@ def random_gaussian(rng, size):
 def test_prediction_and_update_equal_filterpy(seed, dims, dt):
     rng = np.random.default_rng(seed)
     gaussian, acceleration = random_gaussian(rng, 2 * dims), random_gaussian(rng, dims)[:-1]
-    oracle, jacobian, values = filter_of(gaussian, dt, acceleration), *np.split(rng.normal(size=(2, 7)), [6], 1)
+    oracle, jacobian, values = (
+        filter_of(gaussian, dt, acceleration),
+        *np.split(rng.normal(size=(2, 7)), [6], 1),
+    )
     kalman.predict(gaussian, dt, acceleration)
     for slopes, value in zip(jacobian[:, : 2 * dims].copy(), values[:, 0], strict=True):
         kalman.update(gaussian, slopes, value - slopes @ gaussian[-1], np.empty(2 * dims))
@@ -48,7 +51,9 @@ def test_prediction_and_update_equal_filterpy(seed, dims, dt):
 def test_going_back_in_time_mirrors_going_forwards():
     gaussian, mirror = random_gaussian(np.random.default_rng(0), 4), np.array([1, 1, -1, -1.0])
     flips = np.outer([*mirror, 1], mirror)
-    back, ahead = kalman.predicted(np.array([gaussian, gaussian * flips]), np.array([-2.0, 2]), np.ones((2, 2, 2)))
+    back, ahead = kalman.predicted(
+        np.array([gaussian, gaussian * flips]), np.array([-2.0, 2]), np.ones((2, 2, 2))
+    )
     assert_allclose(back, ahead * flips)
 
 
@@ -74,7 +79,11 @@ def test_the_interacting_models_equal_filterpy():
 
 def test_calibrations_smoother_equals_filterpy():
     rng, steps = np.random.default_rng(0), np.array([np.nan, 0, 0.5, 0, 1, 0, 0.2, 0])
-    jacobians, values, accelerations = rng.normal(size=(8, 4)), rng.normal(size=(8, 2)), np.tile(np.eye(2), (8, 1, 1))
+    jacobians, values, accelerations = (
+        rng.normal(size=(8, 4)),
+        rng.normal(size=(8, 2)),
+        np.tile(np.eye(2), (8, 1, 1)),
+    )
     whitened, _, states = whiten_and_smooth(steps, accelerations, jacobians, values, 30.0)
     for column in (1, 0):
         gaussian, filters = kalman.as_gaussians(np.zeros(4), 30 * np.eye(4)), []

@@ -11,13 +11,13 @@ from mot_assoc.formats.table import Table
 from mot_assoc.formats.timed.rows import AXES, SIZES, TimedRows, timed_rows
 from mot_assoc.formats.times import as_dates
 from mot_assoc.fusion.geodetic import GEODETIC
-from mot_assoc.motion.angles import wrapped
 from mot_assoc.metrics.accuracy import whitening_of
 from mot_assoc.metrics.alignment import SLACK_SECONDS, align
 from mot_assoc.metrics.comparison import Comparison, Side
 from mot_assoc.metrics.events import Clip
 from mot_assoc.metrics.measure import Measure
 from mot_assoc.metrics.protocols import BY_TIME, Protocol, apply_rules
+from mot_assoc.motion.angles import wrapped
 
 
 @dataclass(frozen=True)

@@ -56,9 +56,7 @@ def with_hindsight(rig: Rig, history: History) -> list[FusionTracks]:
     return _by_time(rig, history, times, paths, smooth(paths)[0])
 
 
-def _by_time(
-    rig: Rig, history: History, times: Floats, paths: Paths, records: Records
-) -> list[FusionTracks]:
+def _by_time(rig: Rig, history: History, times: Floats, paths: Paths, records: Records) -> list[FusionTracks]:
     diagonal, layout = np.arange(2 * rig.dims), rig.layout._replace(size=2 * rig.dims)
     paths.covariances[:, diagonal, diagonal] = np.maximum(paths.covariances.diagonal(0, 1, 2), paths.floors)
     order = np.lexsort((records["life"]["id"], paths.scans))

@@ -28,7 +28,9 @@ class Attributes:
             if rig.arrays.sensors["has_shape"][scan.sensor]:
                 yaws = turned_yaws(scan.measurements[:, -1].copy(), scan.pose)
                 variances = scan.noises.diagonal(0, 1, 2)[:, -4:]
-                self.shapes[start : start + count] = np.column_stack([scan.measurements[:, -4:-1], yaws, variances])
+                self.shapes[start : start + count] = np.column_stack(
+                    [scan.measurements[:, -4:-1], yaws, variances]
+                )
 
     def records(self, paths: Paths) -> Records:
         """One for each row. Ids go by order of arrival."""

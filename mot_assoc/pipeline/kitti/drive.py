@@ -42,7 +42,9 @@ def track_drive(drive: Drive, settings: ClassSettings) -> Floats:
         overlap_odds=10.0,
     )
     sensors = {"lidar": BoxSensor(), "camera": camera}
-    tracker = FusionTracker(sensors, motion=InteractingModels(vertical_share=ON_THE_ROAD), max_delay_seconds=0.0)
+    tracker = FusionTracker(
+        sensors, motion=InteractingModels(vertical_share=ON_THE_ROAD), max_delay_seconds=0.0
+    )
     scans = {name: found.by_frame(drive.n_frames) for name, found in drive.detections.items()}
     rows = [np.empty((0, 14))]
     for frame in range(drive.n_frames):

@@ -9,7 +9,7 @@ class ClassSettings:
 
     object_size: tuple[float, float, float] = (4.0, 1.65, 1.5)
     camera_relative_std: float = 0.2  # large, since a camera's errors last and do not average out
-    camera_even_logit: float = -1.0
+    camera_even_logit: float = -3.0
     lidar_even_logit: float = 7.5  # the logit that means even odds, at no distance
     lidar_logit_per_metre: float = 0.11  # far objects have few points, and so low logits
     least_camera_score: float = 0.0
