@@ -95,7 +95,7 @@ def place_at_crossings(
 ) -> None:
     """Write an existence and a position for each unexplained bearing of the scan that has a sure crossing.
 
-    A track that held the other ray was a ghost, and is removed.
+    If a track held the other ray, it was a ghost, and so were those that it had swapped rays with.
     """
     n_own, n_unexplained = 0, 0
     while n_own < len(rays) and rays[n_own].sensor == sensor:
@@ -112,7 +112,17 @@ def place_at_crossings(
             existence[col] = 0.5
             _cross(rays[col], rays[other], places[col], np.empty((2, 3), np.float64))
             if holders[other] >= 0:
-                tracks.records[holders[other]].life.event = REMOVED
+                _remove_ghosts(rays, holders, rays[col], places[col], tracks.records)
+
+
+@kernel
+def _remove_ghosts(rays: Records, holders: Ints, free: Record, place: Floats, records: Records) -> None:
+    """Remove the tracks that hold other sensors' rays through the place where a free ray has crossed them."""
+    slopes = np.empty(place.shape[1], np.float64)
+    for index in range(len(rays)):
+        is_held = holders[index] >= 0 and rays[index].sensor != free.sensor
+        if is_held and _density(rays[index], place, free.time, slopes) > 1.0:
+            records[holders[index]].life.event = REMOVED
 
 
 @kernel

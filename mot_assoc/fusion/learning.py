@@ -28,6 +28,7 @@ LONGEST_PERIOD = 100.0  # usual ones: a longer pause counts as this long
 FIRST_CHANCE, FIRST_CHANCES = 0.8, 5.0
 LEAST_CHANCE, MOST_CHANCE = 0.3, 0.98
 LEAST_VISIBLE, MOST_VISIBLE = 0.1, 0.9  # the share of the objects in view that a sensor can see
+MOST_CANDIDATES = 500.0  # for each measurement in a usual scan
 MOST_WAITING = 300.0  # candidates that are taken for objects which a feed has yet to come back to
 PROVEN_HITS = 6  # after which a track counts as a birth
 
@@ -54,6 +55,7 @@ def follow_sensor(rig: RigArrays, learned: Learned, records: Records, scan: Scan
     _count(statistics, statistics.rows, count, count > 0)
     _count(statistics, statistics.single, count == 1, 1.0)
     statistics.coverage = _coverage(statistics, records, scan.sensor)
+    statistics.crowding = _crowding(statistics, records, scan.sensor)
     statistics.detection_probability = _detection_probability(rig.sensors[scan.sensor], statistics)
     statistics.visible_share = min(
         max(estimate(statistics.visibility, MOST_VISIBLE, FIRST_CHANCES), LEAST_VISIBLE), MOST_VISIBLE
@@ -128,6 +130,14 @@ def _coverage(statistics: Record, records: Records, sensor: int) -> float:
     is_feed = estimate(statistics.single, 0.0, 1e-300) > 0.5
     n_objects += min(n_waiting, MOST_WAITING) if is_feed else 0.0
     return min(estimate(statistics.rows, 1.0, 1e-9) / max(n_objects, 1.0), 1.0)
+
+
+@in_place_kernel
+def _crowding(statistics: Record, records: Records, sensor: int) -> float:
+    count = 0
+    for row in range(len(records)):
+        count += records[row].life.id == NO_ID and records[row].sensors >> sensor & 1
+    return count / (MOST_CANDIDATES * estimate(statistics.rows, 1.0, 1e-9))
 
 
 @in_place_kernel

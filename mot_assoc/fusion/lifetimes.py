@@ -23,9 +23,9 @@ from mot_assoc.lifecycle.votes import cast_vote
 
 # Probabilities that the object exists
 CONFIRMED = 0.78  # from which a measurement's candidates together get an id
-REPORTED, REPORTED_MISSED = 0.75, 0.85  # a missed track must be surer, since its place is less sure too
-DROPPED = 0.05
-DROPPED_CANDIDATE = 1e-4
+REPORTED, REPORTED_MISSED = 0.75, 0.87  # a missed track must be surer, since its place is less sure too
+DROPPED = 0.01
+DROPPED_CANDIDATE = 3e-4
 BY_MIN_HITS = 0.99  # of a track that the setting `min_hits` confirms
 
 FEED_COVERAGE = 0.25  # a sensor whose scans list a smaller share of its objects is a feed
@@ -125,9 +125,10 @@ def is_kept_by_setting(settings: Record, track: Record, time: float) -> bool:
 def least_candidate(statistics: Record) -> float:
     """The existence below which a candidate is dropped.
 
-    It is lower for a sensor that reports one object at a time, as a hit there is further off.
+    It is lower for a sensor that reports one object at a time, as a hit there is further off. It rises
+    steeply once there are too many candidates, which bounds their number.
     """
-    return float(DROPPED_CANDIDATE * statistics.coverage)
+    return float(DROPPED_CANDIDATE * statistics.coverage * max(statistics.crowding, 1.0) ** 8)
 
 
 @in_place_kernel

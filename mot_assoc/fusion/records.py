@@ -48,6 +48,7 @@ STATISTICS = np.dtype(
         ("n_scans", "f8"),  # that the remembered unexplained measurements come from
         ("coverage", "f8"),  # the share of the objects in view that a scan can list: under 1 for a feed
         ("detection_probability", "f8"),  # of a visible object, in one scan
+        ("crowding", "f8"),  # its candidates, over as many as there is room for
         ("visible_share", "f8"),  # of the objects in view
         ("interval", "f8"),  # the usual seconds between two sightings of a visible object, or 0
     ]

@@ -41,10 +41,11 @@ def track_drive(drive: Drive, settings: ClassSettings) -> Floats:
         min_overlap=0.35 if "lidar" in drive.detections else 0.1,
         overlap_odds=10.0,
     )
-    sensors = {"lidar": BoxSensor(), "camera": camera}
-    tracker = FusionTracker(
-        sensors, motion=InteractingModels(vertical_share=ON_THE_ROAD), max_delay_seconds=0.0
+    lidar = BoxSensor(
+        (settings.lidar_std, settings.lidar_std, *BoxSensor.noise_std[2:]), metric=settings.lidar_metric
     )
+    motion = InteractingModels(initial_speed_std=settings.speed, vertical_share=ON_THE_ROAD)
+    tracker = FusionTracker({"lidar": lidar, "camera": camera}, motion=motion, max_delay_seconds=0.0)
     scans = {name: found.by_frame(drive.n_frames) for name, found in drive.detections.items()}
     rows = [np.empty((0, 14))]
     for frame in range(drive.n_frames):
