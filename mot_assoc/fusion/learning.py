@@ -129,7 +129,9 @@ def _coverage(statistics: Record, records: Records, sensor: int) -> float:
                 n_objects += 1.0
     is_feed = estimate(statistics.single, 0.0, 1e-300) > 0.5
     n_objects += min(n_waiting, MOST_WAITING) if is_feed else 0.0
-    return min(estimate(statistics.rows, 1.0, 1e-9) / max(n_objects, 1.0), 1.0)
+    room = estimate(statistics.rows, 1.0, 1e-9) / max(n_objects, 1.0)
+    # Tracks of objects that have left would make any sensor seem a feed. But a feed seldom repeats itself.
+    return min(max(room, estimate(statistics.repeats, 0.0, FIRST_CHANCES)), 1.0)
 
 
 @in_place_kernel

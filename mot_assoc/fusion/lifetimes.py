@@ -19,6 +19,7 @@ from mot_assoc.lifecycle.life import (
     record_miss,
     unseen_longer_than,
 )
+from mot_assoc.lifecycle.rates import tally
 from mot_assoc.lifecycle.votes import cast_vote
 
 # Probabilities that the object exists
@@ -29,6 +30,7 @@ DROPPED_CANDIDATE = 3e-4
 BY_MIN_HITS = 0.99  # of a track that the setting `min_hits` confirms
 
 FEED_COVERAGE = 0.25  # a sensor whose scans list a smaller share of its objects is a feed
+REPEAT_MEMORY = 200.0  # hits
 SCORE_RATE = 0.3  # the weight of the latest score in a track's running mean
 WEAK_SCORE = -0.65  # log odds: a track whose running mean is lower is a false alarm that lasts
 
@@ -138,8 +140,10 @@ def is_weak(track: Record) -> bool:
 
 @in_place_kernel
 def _record_sighting(view: Record, track: Record, statistics: Record, scan: Scan) -> None:
-    if statistics.coverage < FEED_COVERAGE and track.sensors >> scan.sensor & 1:
-        gap = scan.time - view.last_seen
+    gap, is_known = scan.time - view.last_seen, track.sensors >> scan.sensor & 1
+    if is_known and track.life.id != NO_ID:
+        tally(statistics.repeats, gap <= statistics.elapsed, 1.0, REPEAT_MEMORY)
+    if is_known and statistics.coverage < FEED_COVERAGE:
         view.gap = 0.5 * (view.gap + gap) if view.gap else gap
     else:
         view.gap = 0.0

@@ -8,7 +8,7 @@ from mot_assoc.arrays import Bools, Floats, Ints, Record, Records
 from mot_assoc.assignment.problem import filled_ints
 from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.fusion.kinds import MOVING, write_shares
-from mot_assoc.fusion.lifetimes import is_kept_by_setting
+from mot_assoc.fusion.lifetimes import FEED_COVERAGE, is_kept_by_setting
 from mot_assoc.fusion.records import Learned, RigArrays, Scan, State
 from mot_assoc.fusion.shapes import predict_shape
 from mot_assoc.fusion.table import TrackTable, take_tracks
@@ -45,6 +45,7 @@ def predict_detections(tracks: TrackTable, in_view: Bools, statistics: Records, 
     sensor = statistics[scan.sensor]
     for row in range(len(tracks.records)):
         track, view = tracks.records[row], tracks.views[row, scan.sensor]
+        view.gap = view.gap if sensor.coverage < FEED_COVERAGE else 0.0
         elapsed, unit = sensor.elapsed, max(sensor.interval, view.gap, 1.0)
         hiding = elapsed / (elapsed + VISIBLE_DURATION * unit)
         duration = max(HIDDEN_DURATION * unit, scan.time - view.last_seen)

@@ -40,6 +40,7 @@ STATISTICS = np.dtype(
         ("period", RATE),  # seconds over scans
         ("rows", RATE),  # measurements over scans that had any
         ("single", RATE),  # scans of just one measurement over all scans
+        ("repeats", RATE),  # hits of tracks that its scan before held too, over all hits
         ("detections", RATE),  # hits over the chances of one
         ("visibility", RATE),  # visible tracks over tracks in view
         ("births", RATE),  # tracks that lasted over measurements that no track explained

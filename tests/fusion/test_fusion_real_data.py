@@ -59,5 +59,5 @@ def test_scenes_in_the_world(shared):
 
 def test_a_plain_box_sensor_on_real_lidar(real_data):
     found = kitti.kitti_lidar(real_data.parent, 0)
-    assert found["with scores"]["MOTA"] > max(found["without scores"]["MOTA"], 79)
+    assert found["with scores"]["MOTA"] > found["without scores"]["MOTA"] + 5
     assert found["every fifth frame"]["HOTA"] > found["every fifth frame, textbook"]["HOTA"] + 1

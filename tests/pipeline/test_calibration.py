@@ -147,7 +147,7 @@ def test_a_generous_noise_stays_where_errors_have_long_tails(tmp_path):
     simulate(tmp_path, {"a": replace(LIDAR, misstated=6)}, seconds=8)
     assert ("a", "noise_std x") not in unchanged(tmp_path)
     log = pd.read_csv(tmp_path / "a.csv")
-    log.assign(x=log["x"] + 2.5 * (log["time"] % 4 > 3.55)).to_csv(tmp_path / "a.csv", index=False)
+    log.assign(x=log["x"] + 2.5 * (log["time"] % 4 > 3.75)).to_csv(tmp_path / "a.csv", index=False)
     assert unchanged(tmp_path)["a", "noise_std y"] == findings.LONG_TAILS
 
 

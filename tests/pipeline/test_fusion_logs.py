@@ -187,5 +187,5 @@ def test_the_output_is_a_log_of_tracks(fuse, tmp_path):
 def test_a_motion_model_for_each_class(fuse):
     rig = RIG + "[motion.Cone]\nvelocity_drift = 0\ninitial_speed_std = 0\n"
     tracks, _ = fuse("time,x,y,class\n0,1,2,cone\n0,50,2,car\n0.1,1.2,2,cone\n0.1,50.2,2,car\n", rig)
-    assert (tracks["vx"] > 1).tolist() == [False, False, False, True]
+    assert tracks["vx"][:3].tolist() == [0, 0, 0] and tracks["vx"][3] > 0.5
     assert tracks["x"][2] == pytest.approx(1.1)

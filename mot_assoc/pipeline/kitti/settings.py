@@ -13,7 +13,7 @@ class ClassSettings:
     lidar_metric: str = "mahalanobis"
     camera_relative_std: float = 0.2  # large, since a camera's errors last and do not average out
     camera_even_logit: float = -3.0
-    lidar_even_logit: float = 6.5  # the logit that means even odds, at no distance
+    lidar_even_logit: float = 6.0  # the logit that means even odds, at no distance
     lidar_logit_per_metre: float = 0.11  # far objects have few points, and so low logits
     least_camera_score: float = 0.0
     camera_share: float = 0.65  # of the reported image box, where both sensors saw the object
