@@ -18,7 +18,7 @@ from mot_assoc.fusion.records import STATISTICS, Learned, RigArrays, Scan
 from mot_assoc.fusion.scores import count_score, fade_scores, log_range
 from mot_assoc.fusion.table import TrackTable
 from mot_assoc.lifecycle.life import BORN, NO_ID, REMOVED
-from mot_assoc.lifecycle.rates import estimate
+from mot_assoc.lifecycle.rates import estimate, tally
 from mot_assoc.motion.interacting import N_KINDS
 
 MEMORY = 100.0  # scans, over which a count fades by a factor of e; for a feed, rounds of reports
@@ -162,8 +162,10 @@ def _count_detections(statistics: Record, tracks: TrackTable, sensor: int, left:
             chances += track.life.existence * tracks.views[row, sensor].visible
             n_reported += track.reported
             n_visible += track.reported * tracks.views[row, sensor].visible
-    _count(statistics, statistics.detections, hits, chances)
-    _count(statistics, statistics.visibility, n_visible, n_reported)
+    # The counts of a crowded spell must not outweigh the few tracks that follow it.
+    memory = MEMORY / statistics.coverage * max(n_reported, 1.0)
+    tally(statistics.detections, hits, chances, memory)
+    tally(statistics.visibility, n_visible, n_reported, memory)
 
 
 @in_place_kernel
