@@ -66,4 +66,6 @@ def _with_attributes(value: Any) -> Any:
         return _record_type(value)
     if isinstance(value, np.ndarray | np.void) and value.dtype.names:
         return value.view(_record_type(value.dtype))
+    if isinstance(value, tuple) and hasattr(value, "_make"):
+        return value._make(map(_with_attributes, value))
     return np.float64(value) if type(value) is float else value

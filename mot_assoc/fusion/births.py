@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from mot_assoc.arrays import Floats, Record, Records
+from mot_assoc.arrays import Floats, Ints, Record, Records
 from mot_assoc.compiling.kernel import called_kernel, in_place_kernel, kernel
 from mot_assoc.fusion.association import Association
 from mot_assoc.fusion.costs import Background
@@ -37,8 +37,8 @@ def branch(
     pairs: GatedPairs,
     association: Association,
     other: Background,
-) -> TrackTable:
-    """A copy of each candidate for each of its likely measurements, updated with it."""
+) -> tuple[TrackTable, Ints]:
+    """A copy of each candidate for each of its likely measurements, updated with it; and its parent."""
     parents, chosen, count = np.empty(len(pairs.cols), np.int64), np.empty(len(pairs.cols), np.int64), 0
     for pair in range(len(pairs.cols)):
         row, col = pairs.rows[pair], pairs.cols[pair]
@@ -54,7 +54,20 @@ def branch(
         track, pair = branches.records[row], chosen[row]
         track.life.existence, track.detection = association.probabilities[pair], pairs.cols[pair]
         correct(branches, row, updater, parents[row], track.detection)
-    return branches
+    return branches, parents[:count]
+
+
+@kernel
+def relinearise(branches: TrackTable, tracks: TrackTable, parents: Ints, updater: Updater) -> None:
+    """Update each branch again from its parent, linearised where the first update put it (an iterated EKF).
+
+    A candidate's prediction is too vague to linearise an angle at. `updater` is that of the branches.
+    """
+    for row in range(len(parents) if updater.sensors[updater.scan.sensor].angles else 0):
+        for mode in range(tracks.weights.shape[1]):
+            branches.weights[row, mode] = tracks.weights[parents[row], mode]
+            copy_gaussian(tracks.modes[parents[row], mode], branches.modes[row, mode])
+        correct(branches, row, updater, row, branches.records[row].detection)
 
 
 @kernel

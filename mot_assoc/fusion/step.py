@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from mot_assoc.compiling.kernel import kernel, with_fixed_types
 from mot_assoc.fusion import association, births, costs, expectation, measuring, prediction
 from mot_assoc.fusion.association import associate, competition
-from mot_assoc.fusion.births import branch, place_births, update_born
+from mot_assoc.fusion.births import branch, place_births, relinearise, update_born
 from mot_assoc.fusion.class_change import follow_classes
 from mot_assoc.fusion.costs import background, cost_terms
 from mot_assoc.fusion.crossing import with_rays
@@ -51,7 +51,9 @@ def make_step(predict: Part, expect: Part, cost: Part, solve: Part, locate: Part
         update_tracks(rig, tracks, updater, pairs, found)
 
         # 6. Start candidates
-        branches = branch(learned.statistics, tracks, updater, pairs, found, other)
+        branches, parents = branch(learned.statistics, tracks, updater, pairs, found, other)
+        if len(parents):
+            relinearise(branches, tracks, parents, updater_for(rig, expect(rig, branches, scan), scan))
         learned = with_rays(rig, learned, scan, located)
         existence, places = place_births(rig, learned, tracks, scan, located, found, other)
         born = start(rig, learned, tracks, scan, existence, places)
