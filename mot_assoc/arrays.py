@@ -1,17 +1,17 @@
 """Users' arrays, brought to the one form that the kernels are compiled for."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mot_assoc.errors import InputError
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.int64]
-Bools: TypeAlias = NDArray[np.bool_]
-Records: TypeAlias = NDArray[Any]
-Record: TypeAlias = Any  # one row of a structured array; kernels read its fields as attributes
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.int64]
+type Bools = NDArray[np.bool_]
+type Records = NDArray[Any]
+type Record = Any  # one row of a structured array; kernels read its fields as attributes
 
 _FLOAT = np.dtype(np.float64)
 
@@ -90,7 +90,7 @@ def as_number(value: Any, name: str) -> float:
     """A float that is not NaN."""
     try:
         number = float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise InputError(f"{name} must be a number; got {value!r}") from None
     if number != number:
         raise InputError(f"{name} is NaN")

@@ -62,7 +62,7 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         values = tomllib.loads(file.read_text("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
-    except (ValueError, RecursionError):  # Python's own limits, which lie beyond ours
+    except ValueError, RecursionError:  # Python's own limits, which lie beyond ours
         values = None
     if values is None or not _is_modest(values, MAX_SETTINGS_DEPTH):
         raise InputError(

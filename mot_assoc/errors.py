@@ -2,9 +2,7 @@
 
 from collections.abc import Mapping
 from importlib import import_module
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class InputError(ValueError):
@@ -15,7 +13,7 @@ class MissingExtraError(ImportError):
     """An optional dependency is not installed. The message gives the install command."""
 
 
-def choose(what: str, name: object, options: Mapping[str, T]) -> T:
+def choose[T](what: str, name: object, options: Mapping[str, T]) -> T:
     """The option of that name, or an error that lists the names."""
     if not isinstance(name, str) or name not in options:
         raise InputError(f"{what} must be one of {', '.join(options)}; got {name!r}")

@@ -1,6 +1,6 @@
 """Camera motion from images: corners of the background, followed by optical flow."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from mot_assoc.arrays import Floats, as_array, as_rows
 from mot_assoc.errors import InputError, require
 
-Image: TypeAlias = NDArray[np.uint8]
+type Image = NDArray[np.uint8]
 
 WORKING_SIDE = 640  # pixels; larger images are shrunk to this
 MAX_CORNERS = 500

@@ -1,6 +1,6 @@
 """Checks of the arguments that all assignment calls share."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,8 +9,8 @@ from mot_assoc.arrays import Floats, Ints, as_array, as_floats, as_number
 from mot_assoc.assignment.matrix import LARGEST, allowed_pairs
 from mot_assoc.errors import InputError
 
-MissCost: TypeAlias = float | tuple[ArrayLike, ArrayLike] | None
-Pairs: TypeAlias = tuple[Ints, Ints, Floats, int]  # starts, columns, costs, the number of columns
+type MissCost = float | tuple[ArrayLike, ArrayLike] | None
+type Pairs = tuple[Ints, Ints, Floats, int]  # starts, columns, costs, the number of columns
 
 NO_PRICES = np.empty(0)
 

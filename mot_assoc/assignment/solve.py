@@ -1,7 +1,5 @@
 """From allowed pairs and the caller's options to a matching, by the method asked for."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from mot_assoc.arrays import Floats, Ints
@@ -16,7 +14,7 @@ AUTO, MUNKRES, GREEDY = range(3)
 METHODS = {"auto": AUTO, "munkres": MUNKRES, "greedy": GREEDY}
 GAVE_UP = -2  # in place of the number of pairs
 
-Packed: TypeAlias = tuple[Ints, int, float]  # the arguments of `Matching`, after the number of rows
+type Packed = tuple[Ints, int, float]  # the arguments of `Matching`, after the number of rows
 
 
 @kernel

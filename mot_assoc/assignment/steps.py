@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from mot_assoc.assignment.matching import Matching
 from mot_assoc.assignment.munkres import Board
 from mot_assoc.assignment.posed import PosedProblem
 
-Cells: TypeAlias = tuple[tuple[int, int], ...]  # (row, column) of each
+type Cells = tuple[tuple[int, int], ...]  # (row, column) of each
 
 _ROUNDING = 4 * np.finfo(np.float64).eps
 

@@ -35,7 +35,7 @@ class _Geometry(NamedTuple):
     factors: Floats
     classes: Ints
 
-    def take(self, rows: Ints, cols: Ints) -> "_Geometry":
+    def take(self, rows: Ints, cols: Ints) -> _Geometry:
         return self._replace(
             a=self.a.take(rows, 0),
             b=self.b.take(cols, 0),

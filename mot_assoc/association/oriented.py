@@ -3,14 +3,13 @@ length, width, height, and the yaw of the length).
 """
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 
 from mot_assoc.arrays import Floats
 from mot_assoc.compiling.kernel import in_place_kernel, kernel
 
-Rectangle: TypeAlias = tuple[float, float, float, float, float]
+type Rectangle = tuple[float, float, float, float, float]
 
 MOST_CORNERS = 16  # two rectangles share a polygon of 8; the rest is room for rounding
 SCRATCH = (2, MOST_CORNERS, 2)

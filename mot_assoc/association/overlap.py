@@ -1,11 +1,9 @@
 """Overlap of two boxes, each a tuple `(x1, y1, x2, y2)`."""
 
-from typing import TypeAlias
-
 from mot_assoc.arrays import Floats
 from mot_assoc.compiling.kernel import in_place_kernel
 
-Box: TypeAlias = tuple[float, float, float, float]
+type Box = tuple[float, float, float, float]
 NOWHERE: Box = (1e40, 1e40, -1e40, -1e40)  # it touches nothing, and any box widens it
 
 

@@ -66,7 +66,7 @@ def assign_command(
 
 
 def _print_matching(
-    matching: "Matching", values: "Floats", rows: list[str], cols: list[str], quantity: str
+    matching: Matching, values: Floats, rows: list[str], cols: list[str], quantity: str
 ) -> None:
     pairs = zip(matching.rows, matching.cols, strict=True)
     lines = [[rows[row], cols[col], f"{values[row, col]:.15g}"] for row, col in pairs]
@@ -80,7 +80,7 @@ def _print_matching(
             print(f"Unmatched {side}:", printable(", ".join(names[index] for index in left_out)))
 
 
-def _print_step(number: int, step: "MunkresStep", rows: list[str], cols: list[str]) -> None:
+def _print_step(number: int, step: MunkresStep, rows: list[str], cols: list[str]) -> None:
     rows, cols = _with_dummies(rows, len(step.matrix)), _with_dummies(cols, len(step.matrix))
     print(f"Step {number}, {step.name}: {step.explanation}")
     if step.path:

@@ -121,7 +121,7 @@ def _by_name(results: list[Path]) -> dict[str, Path]:
     return short if len(short) == len(results) else {str(path): path for path in results}
 
 
-def _print(trackers: dict[str, "Scores"], as_json: bool) -> None:
+def _print(trackers: dict[str, Scores], as_json: bool) -> None:
     first, *others = trackers.values()
     if as_json:
         print(
@@ -135,7 +135,7 @@ def _print(trackers: dict[str, "Scores"], as_json: bool) -> None:
         print_scores(first)
 
 
-def _write_report(path: Path, trackers: dict[str, "Scores"], over: Path | None) -> None:
+def _write_report(path: Path, trackers: dict[str, Scores], over: Path | None) -> None:
     from mot_assoc.viz.report import write_report
 
     write_report(path, trackers, over)

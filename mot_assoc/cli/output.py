@@ -30,7 +30,7 @@ _ERRORS = {
 _GAP = "  "
 
 
-def print_scores(scores: "Scores", combined: bool = True) -> None:
+def print_scores(scores: Scores, combined: bool = True) -> None:
     """The main figures of each sequence and class, their combination, and the rules behind them."""
     rows = list(scores.sequences.items())
     if combined:
@@ -39,7 +39,7 @@ def print_scores(scores: "Scores", combined: bool = True) -> None:
     _print_figures("Sequence", rows, scores.rules)
 
 
-def print_side_by_side(trackers: dict[str, "Scores"]) -> None:
+def print_side_by_side(trackers: dict[str, Scores]) -> None:
     rows = []
     for tracker, scores in trackers.items():
         rows += [(f"{tracker}, class {name}", part.combined) for name, part in scores.classes.items()]
@@ -47,7 +47,7 @@ def print_side_by_side(trackers: dict[str, "Scores"]) -> None:
     _print_figures("Tracker", rows, scores.rules)
 
 
-def _print_figures(title: str, rows: list[tuple[str, "Fields"]], rules: tuple[str, ...]) -> None:
+def _print_figures(title: str, rows: list[tuple[str, Fields]], rules: tuple[str, ...]) -> None:
     ratios = [name for name in _PERCENTAGES if name in rows[0][1]]
     cells = [
         [
@@ -85,7 +85,7 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
             print(name)
             name = ""
         padding = " " * (name_width - cell_len(name))
-        print(name + padding, *map(str.rjust, figures, widths), sep=_GAP)
+        print(name + padding, *map(str.rjust, figures, widths, strict=True), sep=_GAP)
 
 
 @contextmanager
@@ -104,7 +104,7 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
 
 
 @cache
-def _bars() -> "Progress":
+def _bars() -> Progress:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 

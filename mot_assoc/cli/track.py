@@ -170,7 +170,7 @@ def _detect(
     detector: str,
     out: Path,
     format: str | None,
-    settings: "Settings",
+    settings: Settings,
     protected: tuple[Path, ...],
 ) -> Path:
     with progress("Detecting") as report:
@@ -182,7 +182,7 @@ def _detect(
     return detections
 
 
-def _draw(run: "Run", video: Path, target: Path, frame_rate: float | None) -> None:
+def _draw(run: Run, video: Path, target: Path, frame_rate: float | None) -> None:
     with progress("Drawing") as report:
         from mot_assoc.viz.video import render
 
@@ -191,7 +191,7 @@ def _draw(run: "Run", video: Path, target: Path, frame_rate: float | None) -> No
     print(f"Wrote {target}", file=sys.stderr)
 
 
-def _show(run: "Run") -> None:
+def _show(run: Run) -> None:
     from mot_assoc.pipeline.workers import raise_failures
 
     if run.scores:

@@ -68,5 +68,5 @@ def tune_command(
     print(f"Wrote {out}", file=sys.stderr)
 
 
-def _changes(before: "Fields", after: "Fields") -> list[str]:
+def _changes(before: Fields, after: Fields) -> list[str]:
     return [f"{100 * before[name]:.2f} -> {100 * after[name]:.2f}" for name in _FIELDS]

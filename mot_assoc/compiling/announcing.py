@@ -4,10 +4,9 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
-from typing import TypeAlias
 
 # Called with a module's name. The block that it returns lasts while a kernel of that module compiles.
-Display: TypeAlias = Callable[[str], AbstractContextManager[object]]
+type Display = Callable[[str], AbstractContextManager[object]]
 
 _displays: list[Display] = []
 

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
@@ -12,40 +12,38 @@ from mot_assoc.compiling.caching import DiskCache
 from mot_assoc.compiling.interpreting import interpreted
 from mot_assoc.compiling.linking import Announcing, link_into_callers
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 _PACKAGE = Path(__file__).parents[1]
 _CALLED_ACROSS_FOLDERS = ("compiling", "assignment", "association", "motion", "lifecycle")
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 _IN_PLACE = {"_nrt": False, "forceinline": True}
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile on first call, release the GIL while running, and keep the machine code on disk."""
     return _compiled(function, _OPTIONS)
 
 
-def pruned_kernel(function: F) -> F:
+def pruned_kernel[F: Callable[..., Any]](function: F) -> F:
     """A kernel that is compiled apart for an argument that is None, without what `is not None` guards."""
     return _compiled(function, _OPTIONS | {"no_rewrites": False})
 
 
-def in_place_kernel(function: F) -> F:
+def in_place_kernel[F: Callable[..., Any]](function: F) -> F:
     """Neither allocates nor returns arrays, and so skips reference counting. It is inlined."""
     return _compiled(function, _OPTIONS | _IN_PLACE)
 
 
-def called_kernel(function: F) -> F:
+def called_kernel[F: Callable[..., Any]](function: F) -> F:
     """An in-place kernel that is not inlined: for a large one with several callers, to compile it once."""
     return _compiled(function, _OPTIONS | {"_nrt": False})
 
 
-def summing_kernel(function: F) -> F:
+def summing_kernel[F: Callable[..., Any]](function: F) -> F:
     """An in-place kernel whose sums may be taken in any order, so that they are vectorised."""
     return _compiled(function, _OPTIONS | {"_nrt": False, "fastmath": {"reassoc"}})
 
 
-def with_fixed_types(function: F) -> F:
+def with_fixed_types[F: Callable[..., Any]](function: F) -> F:
     """Call a kernel without looking at the types of its arguments, except in the first call.
 
     For tuples of many arrays, that look takes a fifth of a small step. The caller must see to it that every
@@ -63,7 +61,7 @@ def with_fixed_types(function: F) -> F:
     return cast(F, call)
 
 
-def _compiled(function: F, options: dict[str, Any]) -> F:
+def _compiled[F: Callable[..., Any]](function: F, options: dict[str, Any]) -> F:
     if numba.config.DISABLE_JIT:
         return cast(F, interpreted(function))
     # numba checks only a function's own file, so a cached caller would keep an outdated callee.

@@ -65,7 +65,9 @@ class CvatFormat(MotFormat):
         )
         rows = rows[np.lexsort((rows[:, 0], rows[:, 1]))]
         names = [_label(name) for name in detections.named(rows[:, 7])]
-        attributes = list(map(_attributes, rows[:, 6].tolist(), detections.others_of(rows[:, 8])))
+        attributes = list(
+            map(_attributes, rows[:, 6].tolist(), detections.others_of(rows[:, 8]), strict=True)
+        )
         declared = "".join(
             f"<attribute><name>{escape(key)}</name>{_TEXT}</attribute>"
             for key in dict.fromkeys(chain.from_iterable(attributes))

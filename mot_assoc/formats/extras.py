@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from mot_assoc.formats.table import Table
 from mot_assoc.tracking.tracker import checked_affine
 
 # A file or folder; one sequence's transforms; or a function that finds those, given its detections.
-CameraMotion: TypeAlias = PathLike | Floats | Callable[[Detections], Floats]
+type CameraMotion = PathLike | Floats | Callable[[Detections], Floats]
 
 
 class Extras:

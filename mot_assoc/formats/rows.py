@@ -36,7 +36,7 @@ class Rows(Table):
     shapes: Floats | None = None  # flat: x, y[, z]; x, y, score of each keypoint; cx, cy, w, h, radians
     masks: Column | None = None  # COCO's segmentations; None for a row without one
     runs: Masks | None = None  # the masks decoded, where the reader has had to
-    regions: "Rows | None" = None  # crowds and ignore regions, which are no objects
+    regions: Rows | None = None  # crowds and ignore regions, which are no objects
     has_own_boxes: bool = True  # keypoints may come with a box, in place of their bounds
     keypoint_names: tuple[str, ...] = ()
     areas: Floats | None = None  # of the objects that keypoints are of, where the file gives them
@@ -44,7 +44,7 @@ class Rows(Table):
     def place(self, row: int) -> str:
         return self.locate(row) if self.locate else super().place(row)
 
-    def only(self, kept: Bools) -> "Rows":
+    def only(self, kept: Bools) -> Rows:
         locate = partial(_place_before, self.place, np.flatnonzero(kept))
         columns = [each[kept] for each in self.columns]
         rows = replace(self, columns=columns, locate=locate, shapes=self.shapes_at(kept))
@@ -52,10 +52,10 @@ class Rows(Table):
         masks, areas = (None if each is None else each[kept] for each in (self.masks, self.areas))
         return replace(rows, others=others, masks=masks, areas=areas, runs=self.runs and self.runs.at(kept))
 
-    def with_regions(self, is_region: Bools) -> "Rows":
+    def with_regions(self, is_region: Bools) -> Rows:
         return replace(self.only(~is_region), regions=self.only(is_region)) if is_region.any() else self
 
-    def with_keypoints(self, flat: Floats) -> "Rows":
+    def with_keypoints(self, flat: Floats) -> Rows:
         """Without a name for each, they are numbered."""
         names, count = self.keypoint_names, flat.shape[1] // 3
         if not len(set(names)) == len(names) == count:
@@ -65,7 +65,7 @@ class Rows(Table):
     def shapes_at(self, rows: Bools | Ints) -> Floats | None:
         return None if self.shapes is None else self.shapes[rows]
 
-    def in_pixels(self, image_size: tuple[float, float] | None) -> "Rows":
+    def in_pixels(self, image_size: tuple[float, float] | None) -> Rows:
         if not self.is_normalised:
             return self
         if image_size is None:

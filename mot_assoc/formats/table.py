@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice, pairwise, starmap, takewhile
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from mot_assoc.arrays import Bools, Floats, Ints
 from mot_assoc.errors import InputError
 from mot_assoc.formats.source import Source
 
-Column: TypeAlias = NDArray[Any]  # numbers if every cell is one, and otherwise text
+type Column = NDArray[Any]  # numbers if every cell is one, and otherwise text
 
 UNKNOWN_CLASSES = ("", "-1", "nan", "none", "null")
 MAX_CELLS = 2**28

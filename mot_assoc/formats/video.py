@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from mot_assoc.errors import InputError, require
 from mot_assoc.files import PathLike, atomic_path
 from mot_assoc.formats.source import existing
 
-Image: TypeAlias = NDArray[np.uint8]  # height x width x RGB
+type Image = NDArray[np.uint8]  # height x width x RGB
 
 VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".ogv", ".3gp"),

@@ -142,7 +142,7 @@ def set_prior(rig: RigArrays, kinds: Floats, tracks: TrackTable, row: int, label
         copy_gaussian(rig.prior_modes[motion, mode], modes[mode])
         copy_gaussian(place[:-1], modes[mode])
         copy_gaussian(place[-1:], modes[mode, -1:])
-    if rig.motions[motion].is_ladder:
+    if rig.motions[motion].has_kinds:
         write_shares(kinds, label, STARTING, weights)
     combine(weights, modes, tracks.moments[row])
 

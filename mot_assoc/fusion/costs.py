@@ -1,6 +1,7 @@
 """Stage 3, cost: minus the log odds of each pair, against a missed track and an unexplained measurement.
 
-A cost is the sum of its terms. To add one, name it in `TERMS` and write its row in `cost_terms`.
+A cost is the sum of its terms. To add one, name it in `TERMS` and in the line of their
+indices, and write its row in `cost_terms`.
 """
 
 import math

@@ -187,7 +187,7 @@ def _count_kinds(rig: RigArrays, kinds: Floats, tracks: TrackTable, taken: Ints,
         if row < 0 or tracks.records[row].life.id == NO_ID:
             continue
         track = tracks.records[row]
-        if rig.motions[track.motion].is_ladder:
+        if rig.motions[track.motion].has_kinds:
             count_movement(kinds, track.vote.label, tracks.weights[row])
             if track.life.hits == PROVEN_HITS:
                 velocity = tracks.moments[row, -1, dims : 2 * dims]

@@ -1,7 +1,7 @@
 """What `motion=` takes: a model, its name, or one of those for each class."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from mot_assoc.fusion.records import MOTION
 from mot_assoc.motion.interacting import InteractingModels
 from mot_assoc.motion.models import ConstantAcceleration, ConstantTurnRate, ConstantVelocity, Motion
 
-Motions: TypeAlias = Motion | str | Mapping[Any, Motion | str]
+type Motions = Motion | str | Mapping[Any, Motion | str]
 
 MOTIONS: dict[str, type[Motion]] = {
     "interacting": InteractingModels,
@@ -39,7 +39,7 @@ def describe_motion(label: int | None, model: Motion) -> Records:
     record = np.zeros(1, MOTION)
     record["label"] = label or 0
     if isinstance(model, InteractingModels):
-        record["is_compiled"] = record["is_ladder"] = True
+        record["is_compiled"] = record["has_kinds"] = True
         record["drifts"], record["turn_drift"] = model.drifts, model.turn_drift
         record["vertical_share"] = model.vertical_share
     elif type(model) is ConstantVelocity:

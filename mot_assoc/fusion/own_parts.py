@@ -15,6 +15,7 @@ from mot_assoc.fusion.rig import Rig
 from mot_assoc.fusion.step import compiled_step, make_step
 from mot_assoc.fusion.table import TrackTable
 from mot_assoc.lifecycle.pairs import Pairs, own_costs, own_matching
+from mot_assoc.lifecycle.votes import NO_CLASS
 from mot_assoc.motion.mixtures import combine_each
 
 
@@ -61,14 +62,28 @@ class OwnParts:
         return expectation.in_world(self._sensor.expect(bodies), bodies)
 
     def cost(self, gated: GatedPairs, terms: Floats) -> Floats:
-        total, scan = costs.total_costs(gated, terms), self._scan
+        total = costs.total_costs(gated, terms)
         if self._rig.cost or callable(self._rig.settings.solver):
-            tracks = FusionTracks.of_all(self._tracks, scan.time, self._rig.layout)
-            named = dict(zip(costs.TERMS, terms, strict=True))
-            self._pairs = Pairs(
-                gated.rows.copy(), scan.rows[gated.cols], total, named, tracks, scan.inputs.copy()
-            )
+            self._pairs = self._as_pairs(gated, total, dict(zip(costs.TERMS, terms, strict=True)))
         return own_costs(self._rig.cost, self._pairs) if self._rig.cost else total
+
+    def _as_pairs(self, gated: GatedPairs, total: Floats, terms: dict[str, Floats]) -> Pairs:
+        scan = self._scan
+        scores, classes = np.full(len(scan.inputs), np.nan), np.full(len(scan.inputs), NO_CLASS)
+        scores[scan.rows] = scan.scores
+        if len(scan.classes):
+            classes[scan.rows] = scan.classes[: len(scan.rows)]
+        return Pairs(
+            rows=gated.rows.copy(),
+            cols=scan.rows[gated.cols],
+            costs=total,
+            terms=terms,
+            tracks=FusionTracks.of_all(self._tracks, scan.time, self._rig.layout),
+            detections=scan.inputs.copy(),
+            scores=scores,
+            classes=classes,
+            sensor=self._rig.names[scan.sensor],
+        )
 
     def solve(self, arrays: RigArrays, contest: association.Competition) -> Ints:
         solver, problem = self._rig.settings.solver, contest.problem

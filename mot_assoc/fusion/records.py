@@ -23,7 +23,7 @@ MOTION = np.dtype(
     [
         ("label", "i8"),  # the class that it is for; the first model takes all others
         ("is_compiled", "i8"),  # constant velocity in every mode; any other model predicts in Python
-        ("is_ladder", "i8"),  # its modes are the kinds of mover, whose shares are learned
+        ("has_kinds", "i8"),  # its modes are the kinds of mover, whose shares are learned
         ("drifts", "f8", (N_KINDS,)),
         *record_fields("f8", "turn_drift vertical_share"),
     ]

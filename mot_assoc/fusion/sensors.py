@@ -92,7 +92,7 @@ class Sensor(ABC):
         try:
             with np.errstate(all="ignore"):
                 measured = np.asarray(self.measure(Bodies(flat, flat, np.ones((1, 4)), np.eye(3))))
-        except (IndexError, ValueError):
+        except IndexError, ValueError:
             return 3
         if measured.ndim == 2 and measured.shape[1] < len(self.noise_std):
             return 3
@@ -106,7 +106,7 @@ class Sensor(ABC):
         low, high = self.measure(Bodies(places, np.ones((2, 3)), np.ones((2, 4)), np.eye(3)))
         return not np.array_equal(low, high)
 
-    def model(self, earth: Earth) -> "Sensor":
+    def model(self, earth: Earth) -> Sensor:
         """The sensor as the filter meets it. That one converts the rows, and measures in its own terms."""
         return self
 

@@ -1,7 +1,7 @@
 """One scan, in time order. docs/algorithm.md explains each stage."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from mot_assoc.compiling.kernel import kernel, with_fixed_types
 from mot_assoc.fusion import association, births, costs, expectation, measuring, prediction
@@ -19,8 +19,8 @@ from mot_assoc.fusion.records import RigArrays, Scan, State
 from mot_assoc.fusion.table import joined_tracks
 from mot_assoc.fusion.updating import update_tracks, updater_for
 
-Part: TypeAlias = Callable[..., Any]
-Step: TypeAlias = Callable[[RigArrays, State, Scan], State]
+type Part = Callable[..., Any]
+type Step = Callable[[RigArrays, State, Scan], State]
 
 
 def make_step(predict: Part, expect: Part, cost: Part, solve: Part, locate: Part, start: Part) -> Step:

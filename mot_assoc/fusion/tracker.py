@@ -46,7 +46,8 @@ class FusionTracker:
         sensors: Each by its name.
         motion: A motion model, its name, or one of those for each class.
         cost: A function `cost(pairs)` that returns a cost for each of the `Pairs`, in place of the
-            tracker's own. inf forbids a pair, and only a cost below 0 is worth taking.
+            tracker's own. The matching takes only costs below 0, but JPDA weighs all but inf. A late scan
+            calls it again for the scans after it, so it should use nothing but `pairs`.
         settings: See `FusionSettings`.
     """
 

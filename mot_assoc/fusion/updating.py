@@ -47,7 +47,7 @@ def updater_for(rig: RigArrays, expected: Expectation, scan: Scan) -> Updater:
 def update_tracks(
     rig: RigArrays, tracks: TrackTable, updater: Updater, pairs: GatedPairs, association: Association
 ) -> None:
-    """Update the tracks with an id, in place. Of a candidate, the miss remains: its hits are branches."""
+    """Update the tracks in place. A candidate is updated as if missed: stage 6 copies it for each hit."""
     shares, parts = np.empty(len(pairs.cols), np.float64), blank_tracks(tracks, 2)
     _update_each(rig.settings[0], tracks, updater, pairs, association, shares, parts)
 

@@ -1,6 +1,6 @@
 """Which classes may share a track."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +10,7 @@ from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.errors import InputError, choose
 from mot_assoc.lifecycle.votes import NO_CLASS
 
-Groups: TypeAlias = tuple[tuple[int, ...], ...]
+type Groups = tuple[tuple[int, ...], ...]
 
 
 class ClassRules:
@@ -20,7 +20,7 @@ class ClassRules:
         self._ignored = choose("class_matching", matching, {"soft": False, "strict": False, "ignore": True})
         try:
             self.groups: Groups = tuple(tuple(label.__index__() for label in group) for group in groups)
-        except (TypeError, AttributeError):
+        except TypeError, AttributeError:
             raise InputError(
                 f"class_groups must be lists of integers, like [[2, 7]]; got {groups!r}"
             ) from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,10 +18,13 @@ class Pairs:
     Attributes:
         rows: For each pair, its row in `tracks`.
         cols: For each pair, its row in `detections`.
-        costs: The tracker's own cost of each pair. Only one below 0 is worth taking.
+        costs: The tracker's own cost of each pair: minus its log odds. A matching takes only those below 0.
         terms: The parts of `costs` by name, which add up to it.
         tracks: The predicted tracks, as in a result. Candidates have the id -1.
-        detections: The rows that were passed to `update`.
+        detections: The boxes or measurements, as they were passed to `update`.
+        scores: For each of `detections`, its score, or NaN.
+        classes: For each of `detections`, its class, or -1.
+        sensor: In fusion, the name of the sensor.
     """
 
     rows: Ints
@@ -30,6 +33,9 @@ class Pairs:
     terms: dict[str, Floats]
     tracks: Any
     detections: Floats
+    scores: Floats
+    classes: Ints
+    sensor: str | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -42,8 +48,8 @@ class Pairs:
         )
 
 
-Cost: TypeAlias = Callable[[Pairs], ArrayLike]
-Solver: TypeAlias = Callable[[Pairs, Floats], ArrayLike]
+type Cost = Callable[[Pairs], ArrayLike]
+type Solver = Callable[[Pairs, Floats], ArrayLike]
 
 
 def own_costs(cost: Cost, pairs: Pairs) -> Floats:

@@ -41,9 +41,9 @@ class Side:
     shape: str = "box"
     shapes: Floats | None = None  # likewise: flat keypoints or oriented boxes
     areas: Floats | None = None  # likewise: the scale of true keypoints
-    masks: "Masks | None" = None  # likewise
+    masks: Masks | None = None  # likewise
 
-    def only(self, rows: Ints) -> "Side":
+    def only(self, rows: Ints) -> Side:
         return replace(self, frames=self.frames[rows], ids=self.ids[rows], entries=self.entries[rows])
 
     def __len__(self) -> int:
@@ -64,7 +64,7 @@ class Comparison:
     pairs: Pairs
     times: NDArray[Any] | None = None  # of each frame, where rows go by time: seconds or dates
 
-    def only(self, truth: Bools, results: Bools) -> "Comparison":
+    def only(self, truth: Bools, results: Bools) -> Comparison:
         """The comparison of the marked entries alone."""
         rows = np.flatnonzero(truth)
         return Comparison(

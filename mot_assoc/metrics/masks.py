@@ -1,7 +1,6 @@
 """Masks as runs of pixels, and their overlap. Pixels are numbered down each column, as in COCO."""
 
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +13,7 @@ from mot_assoc.metrics.protocols import closest_results
 
 IGNORED_SHARE = 0.5
 
-Edges: TypeAlias = NDArray[np.int32]
+type Edges = NDArray[np.int32]
 
 
 @dataclass(frozen=True)
@@ -28,12 +27,12 @@ class Masks:
     areas: Ints
 
     @classmethod
-    def of(cls, edges: Edges, spans: Ints, sizes: Ints) -> "Masks":
+    def of(cls, edges: Edges, spans: Ints, sizes: Ints) -> Masks:
         masks = cls(edges, spans, sizes, np.zeros((len(spans), 4)), np.zeros(len(spans), np.int64))
         _measure(edges, spans, sizes, masks.boxes, masks.areas)
         return masks
 
-    def at(self, rows: Ints | Bools) -> "Masks":
+    def at(self, rows: Ints | Bools) -> Masks:
         return Masks(self.edges, self.spans[rows], self.sizes[rows], self.boxes[rows], self.areas[rows])
 
     def runs(self, row: int) -> Edges:
@@ -78,7 +77,7 @@ def _united(frames: Ints, masks: Masks) -> tuple[Ints, Masks]:
         return frames, masks
     united = []
     for rows in np.split(np.arange(len(frames)), firsts[1:]):
-        runs = np.vstack([masks.runs(row) for row in rows])
+        runs = np.vstack([masks.runs(row) for row in rows.tolist()])
         starts, ends = np.sort(runs, axis=0).T
         starts[1:] = np.maximum(starts[1:], ends[:-1])  # so that no pixel is in two runs
         united.append(np.column_stack([starts, ends]).ravel())

@@ -48,7 +48,7 @@ class Scores:
     rules: tuple[str, ...]
     combined: Fields
     sequences: dict[str, Fields]
-    classes: dict[str, "Scores"] = field(default_factory=dict)  # where several were scored
+    classes: dict[str, Scores] = field(default_factory=dict)  # where several were scored
     accounts: dict[str, Account] = field(default_factory=dict, compare=False)
 
     def as_dict(self) -> dict[str, Any]:

@@ -1,11 +1,11 @@
 """What the metrics produce: tallies, which add up over sequences, and the fields made from them."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Tally: TypeAlias = dict[str, Any]  # counts and sums; HOTA has an array of them, one for each threshold
-Fields: TypeAlias = dict[str, Any]  # TrackEval's names: ints, floats, and lists for the curves
+type Tally = dict[str, Any]  # counts and sums; HOTA has an array of them, one for each threshold
+type Fields = dict[str, Any]  # TrackEval's names: ints, floats, and lists for the curves
 
 
 def ratio(part: Any, whole: Any) -> Any:

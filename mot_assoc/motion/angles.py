@@ -1,17 +1,14 @@
 """Angles, in radians, anticlockwise from x towards y."""
 
 import math
-from typing import TypeVar
 
 import numpy as np
 
 from mot_assoc.arrays import Floats
 from mot_assoc.compiling.kernel import in_place_kernel
 
-Angles = TypeVar("Angles", float, Floats)
 
-
-def wrapped(angles: Angles, period: float = 2 * math.pi) -> Angles:
+def wrapped[Angles: (float, Floats)](angles: Angles, period: float = 2 * math.pi) -> Angles:
     """The same directions, within half a period of 0. A box's yaw has the period pi."""
     return (angles + 0.5 * period) % period - 0.5 * period
 

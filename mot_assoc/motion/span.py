@@ -3,8 +3,6 @@
 Each of its two edges has noise of its own, so a steady edge counts for more than a restless one.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 
 from mot_assoc.arrays import Record
@@ -14,7 +12,7 @@ from mot_assoc.motion.axis import predicted_covariance
 # The state, and its covariance P: cs is that of centre and size, and so on.
 SPAN = np.dtype([(name, "f8") for name in ("centre", "size", "velocity", "cc", "cs", "ss", "cv", "sv", "vv")])
 
-Covariance: TypeAlias = tuple[float, float, float]  # of centre and size: cc, cs, ss
+type Covariance = tuple[float, float, float]  # of centre and size: cc, cs, ss
 
 
 @in_place_kernel

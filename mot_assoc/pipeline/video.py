@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from mot_assoc.pipeline.run import Run, track, track_files
 from mot_assoc.pipeline.workers import Progress
 from mot_assoc.tracking.settings import Settings
 
-Detector: TypeAlias = PathLike | Callable[[Image], tuple[Any, Any, Any]]
+type Detector = PathLike | Callable[[Image], tuple[Any, Any, Any]]
 
 DETECTIONS_ENDING = ".detections.csv"
 _BOX = ["x1", "y1", "x2", "y2"]

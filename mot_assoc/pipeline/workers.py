@@ -10,12 +10,11 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, Self
 
 from mot_assoc.errors import InputError, require
 
-T = TypeVar("T")
-Progress: TypeAlias = Callable[[int, int], None]  # called with (done, total)
+type Progress = Callable[[int, int], None]  # called with (done, total)
 CONNECT_SECONDS = 10
 POLL_SECONDS = 0.5
 
@@ -47,7 +46,7 @@ class Workers:
         if self._client is not None:
             self._client.close()
 
-    def compute(self, function: Callable[..., T], *arguments: Any) -> T:
+    def compute[T](self, function: Callable[..., T], *arguments: Any) -> T:
         """Call a function that touches no file. If a worker dies, Dask gives its calls to another."""
         if self._client is None:
             return function(*arguments)
@@ -74,7 +73,7 @@ class Workers:
                 )
         future.cancel()
 
-    def run_each(
+    def run_each[T](
         self, job: Callable[[str], T], names: list[str], progress: Progress | None = None
     ) -> tuple[dict[str, T], dict[str, str]]:
         """The results by name, and the cause for each name that failed. Kernels release the GIL."""

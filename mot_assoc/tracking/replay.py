@@ -71,7 +71,7 @@ def replay(recording: Recording, settings: Settings, scene: Records | None = Non
             np.empty((0, shape.form_width(width))),
         )
         recording = recording._replace(boxes=shape.stand_ins(shapes), shapes=shapes)
-        most_at_once = np.unique_counts(recording.frames).counts.max()
+        most_at_once = int(np.unique_counts(recording.frames).counts.max())
     strides, place = detector_strides(recording.frames), (-1, 0, 0)
     while place[1] <= recording.last_frame and (len(tracks) or place[2] < len(sightings)):
         if forms is not None:

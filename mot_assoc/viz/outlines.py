@@ -25,7 +25,7 @@ class Outlines(NamedTuple):
         """That of every entry, or 1 where they differ."""
         return int(self.counts[0]) if len(self.counts) and (self.counts == self.counts[0]).all() else 1
 
-    def at(self, rows: Ints) -> "Outlines":
+    def at(self, rows: Ints) -> Outlines:
         counts, starts = self.counts[rows], np.cumsum(self.counts) - self.counts
         places = np.repeat(starts[rows] - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
         return Outlines(self.kind, self.points[places], counts)

@@ -45,22 +45,22 @@ class Clip:
     def example(self) -> Example:
         return Example(self.recording, self.settings, load_truth(self.truth, self.protocol))
 
-    def keeping(self, detections: np.ndarray, truth: np.ndarray | slice = slice(None)) -> "Clip":
+    def keeping(self, detections: np.ndarray, truth: np.ndarray | slice = slice(None)) -> Clip:
         columns = (column[detections] for column in self.recording[:3])
         return replace(
             self, recording=Recording(*columns, self.recording.last_frame), truth=self.truth[truth]
         )
 
-    def between(self, first: int, last: int) -> "Clip":
+    def between(self, first: int, last: int) -> Clip:
         frames, true = self.recording.frames, self.truth[:, 0]
         clip = self.keeping((frames >= first) & (frames <= last), (true >= first) & (true <= last))
         return replace(clip, recording=clip.recording._replace(last_frame=last))
 
-    def thinned(self, stride: int) -> "Clip":
+    def thinned(self, stride: int) -> Clip:
         """The frames keep their numbers."""
         return self.keeping(self.recording.frames % stride == 0, self.truth[:, 0] % stride == 0)
 
-    def renumbered(self, stride: int) -> "Clip":
+    def renumbered(self, stride: int) -> Clip:
         clip = self.thinned(stride)
         frames, boxes, scores, last_frame = clip.recording[:4]
         clip.truth[:, 0] //= stride
@@ -71,23 +71,23 @@ class Clip:
             settings=settings,
         )
 
-    def with_classes(self, classes: np.ndarray) -> "Clip":
+    def with_classes(self, classes: np.ndarray) -> Clip:
         return replace(self, recording=self.recording._replace(classes=classes.astype(np.int64)))
 
-    def swapped(self) -> "Clip":
+    def swapped(self) -> Clip:
         recording = self.recording._replace(boxes=self.recording.boxes[:, [1, 0, 3, 2]].copy())
         truth = self.truth[:, [0, 1, 3, 2, 5, 4, *range(6, self.truth.shape[1])]]
         return Clip(
             recording, replace(self.settings, image_size=self.settings.image_size[::-1]), truth, self.protocol
         )
 
-    def confident(self) -> "Clip":
+    def confident(self) -> Clip:
         return self.keeping(self.recording.scores >= 0.5)
 
-    def ranked(self) -> "Clip":
+    def ranked(self) -> Clip:
         return replace(self, settings=replace(self.settings, score_scale="rank", image_size=None))
 
-    def with_few(self, ids: np.ndarray, weak_below: float = -np.inf) -> "Clip":
+    def with_few(self, ids: np.ndarray, weak_below: float = -np.inf) -> Clip:
         """Only these objects, the detection that best fits each, and any weak ones."""
         is_kept = np.isin(self.truth[:, 1], ids)
         frames, boxes, near = (

@@ -162,3 +162,12 @@ def test_a_built_in_sensor_with_a_view_of_ones_own():
     tracker = FusionTracker({"lidar": Doorway((0.3, 0.3))})
     walk(tracker)
     assert walk(tracker, lambda scan: [], range(10, 40)).ids.tolist() == [2]
+
+
+def test_pairs_hold_the_scores_classes_and_sensor_of_their_scan():
+    seen = []
+    tracker = FusionTracker(SENSORS, cost=lambda pairs: seen.append(pairs) or pairs.costs)
+    for time in (0, 0.1):
+        tracker.update("lidar", [[np.nan, 0], [5, 0]], [0.3, 0.8], [1, 2], timestamp=time)
+    assert (seen[-1].sensor, seen[-1].cols.tolist(), seen[-1].classes.tolist()) == ("lidar", [1], [-1, 2])
+    assert_array_equal(seen[-1].scores, [np.nan, 0.8])

@@ -22,7 +22,7 @@ def opencv_iou(a, b):
 
 def test_oriented_overlap_equals_opencv():
     a, b = random_boxes(np.random.default_rng(0), 600).reshape(2, -1, 7)
-    expected = np.array(list(map(opencv_iou, a, b)))
+    expected = np.array(list(map(opencv_iou, a, b, strict=True)))
     assert paired_overlaps(a, b, True) == pytest.approx(expected, abs=1e-5)
     assert paired_overlaps(a, a + np.eye(7)[6] * np.pi, True) == pytest.approx(1)
     keys = np.column_stack([np.arange(len(a)), np.ones(len(a))])

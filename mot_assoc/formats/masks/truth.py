@@ -32,7 +32,7 @@ _PEDESTRIANS = MaskProtocol(classes="pedestrians only")
 
 @dataclass(frozen=True)
 class MaskTruth(PlainTruth):
-    def of_pedestrians(self) -> "MaskTruth":
+    def of_pedestrians(self) -> MaskTruth:
         return replace(self, class_name="pedestrian", protocol=_PEDESTRIANS)
 
     def _rows_of(self, table: Table) -> Table:

@@ -22,7 +22,7 @@ class Sightings(NamedTuple):
     states: Floats  # position and velocity in the world
     shapes: Floats
 
-    def take(self, rows: Ints | Bools) -> "Sightings":
+    def take(self, rows: Ints | Bools) -> Sightings:
         return Sightings._make(each[rows] for each in self)
 
 

@@ -175,7 +175,7 @@ class _Trials:
             return {key: float(value) for key, value in record["merits"].items()}
         except FileNotFoundError:
             return {}
-        except (ValueError, TypeError, AttributeError, KeyError):
+        except ValueError, TypeError, AttributeError, KeyError:
             raise InputError(f"{path} is not a record of trials; move it away") from None
 
 

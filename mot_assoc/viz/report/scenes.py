@@ -55,7 +55,7 @@ class Scene:
             for account in self.accounts
         ]
         home, measure = self._home([each for each in sides if each]), self.given[0].measure
-        unit = (home[2:] - home[:2]).max() / STEPS
+        unit = float((home[2:] - home[:2]).max()) / STEPS
         if measure.metric == "euclidean":
             unit = max(min(unit, measure.threshold / STEPS_IN_REACH), 8 * STEPS * unit / FARTHEST)
         runs = []
