@@ -24,7 +24,7 @@ from mot_assoc.lifecycle.votes import cast_vote
 
 # Probabilities that the object exists
 CONFIRMED = 0.78  # from which a measurement's candidates together get an id
-REPORTED, REPORTED_MISSED = 0.75, 0.9  # a missed track must be surer, since its place is less sure too
+REPORTED, REPORTED_MISSED = 0.75, 0.87  # a missed track must be surer, since its place is less sure too
 DROPPED = 0.01
 DROPPED_CANDIDATE = 3e-4
 BY_MIN_HITS = 0.99  # of a track that the setting `min_hits` confirms

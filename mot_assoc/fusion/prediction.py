@@ -20,7 +20,7 @@ from mot_assoc.motion.mixtures import combine, mix
 # The mean life of an object: at least so many seconds, and else so many intervals between two sightings.
 # One that has lasted tends to last, so each hit adds to those.
 LIFETIME = 45.0
-FIRST_INTERVALS, INTERVALS_PER_HIT, MOST_INTERVALS = 12.0, 4.0, 200.0
+FIRST_INTERVALS, INTERVALS_PER_HIT, MOST_INTERVALS = 22.0, 2.0, 100.0
 # Further mean durations. Each is in seconds, or in intervals where those are longer than a second.
 KIND_DURATION = 80.0  # until an object may move as another kind
 VISIBLE_DURATION = 13.0  # until something hides it from a sensor
