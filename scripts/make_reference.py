@@ -18,9 +18,9 @@ INTRODUCTION = """# Reference
 a heading gives their module. For the options of a command, run it with `--help`."""
 
 SECTIONS = {
-    "Tracking": "Tracker Settings track track_video track_offline pipeline.tuning.tune",
+    "Tracking": "Tracker Settings Pairs ClassicTracker track track_video track_offline pipeline.tuning.tune",
     "Results": "lifecycle.report.Report Tracks tracking.result.ShapeTracks fusion.FusionTracks",
-    "Fusion": """FusionTracker fusion.FusionSettings fusion.Pairs fusion.Sensor fusion.Bodies
+    "Fusion": """FusionTracker fusion.FusionSettings fusion.Sensor fusion.Bodies
         fusion.PointSensor fusion.BoxSensor fusion.RadarSensor fusion.BearingSensor fusion.GeodeticSensor
         fusion.CameraSensor fusion.TrackSensor fusion.Motion fusion.Estimates fusion.InteractingModels
         fusion.ConstantVelocity fusion.ConstantAcceleration fusion.ConstantTurnRate

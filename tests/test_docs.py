@@ -11,7 +11,6 @@ import pytest
 import mot_assoc
 from mot_assoc import adapters, fusion
 from scripts import make_reference
-from scripts.examples import classic_pipeline
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "data/README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -75,11 +74,6 @@ def test_the_reference_is_current():
 def test_the_reference_has_every_public_name():
     listed = {name.split(".")[-1] for names in make_reference.SECTIONS.values() for name in names.split()}
     assert {*mot_assoc.__all__, *fusion.__all__, *adapters.__all__} <= listed
-
-
-def test_the_classic_pipeline(sample, tmp_path):
-    assert classic_pipeline.run(sample, tmp_path / "trails.png") > 0.7
-    assert (tmp_path / "trails.png").read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize(

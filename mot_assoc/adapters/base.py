@@ -62,8 +62,8 @@ class Adapter:
         """`Tracker.update`, with the camera's motion from the image unless the caller gives it."""
         camera = None
         if image is not None and options.get("camera_motion") is None:
-            shape = SHAPES.get(self.tracker.settings.shape)
-            bounds = shape.bounds(shape.flat(boxes)) if shape else boxes
+            shape = SHAPES[self.tracker.settings.shape]
+            bounds = shape.bounds(shape.flat(boxes))
             try:
                 camera = copy.copy(self._camera) or CameraMotionEstimator()  # a refused frame changes nothing
                 options["camera_motion"] = camera.update(image, bounds)

@@ -54,6 +54,9 @@ def track_command(
     solver: Annotated[str | None, typer.Option(metavar="NAME", help="auto, munkres or greedy.")] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="Settings, as TOML.")] = None,
     offline: Annotated[bool, typer.Option("--offline", help="For recorded video: use hindsight.")] = False,
+    classic: Annotated[
+        bool, typer.Option("--classic", help="Use the textbook tracker: Kalman filters and Munkres.")
+    ] = False,
     frame_rate: Annotated[
         float | None, typer.Option(metavar="FPS", help="Default: from seqinfo.ini or the video, or else 30.")
     ] = None,
@@ -90,6 +93,8 @@ def track_command(
     settings = replace(settings, **{name: value for name, value in given.items() if value is not None})
     # Settings check themselves, which must happen before a detector has run for an hour.
     replace(settings, image_size=size, frame_rate=settings.frame_rate if frame_rate is None else frame_rate)
+    if classic and (offline or solver or embeddings or camera_motion):
+        raise InputError("--classic takes none of --offline, --solver, --embeddings and --camera-motion")
     protected = tuple(filter(None, (config, embeddings, camera_motion)))
     drawn = out / f"{video.stem}.tracks.mp4" if video and render else None
     if video and drawn:
@@ -101,6 +106,7 @@ def track_command(
         "columns": columns,
         "image_size": size,
         "offline": offline,
+        "classic": classic,
         "scheduler": scheduler,
         "frame_rate": frame_rate,
         "embeddings": embeddings,

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, cast
 
 import numba
@@ -21,11 +22,6 @@ _IN_PLACE = {"_nrt": False, "forceinline": True}
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile on first call, release the GIL while running, and keep the machine code on disk."""
     return _compiled(function, _OPTIONS)
-
-
-def pruned_kernel[F: Callable[..., Any]](function: F) -> F:
-    """A kernel that is compiled apart for an argument that is None, without what `is not None` guards."""
-    return _compiled(function, _OPTIONS | {"no_rewrites": False})
 
 
 def in_place_kernel[F: Callable[..., Any]](function: F) -> F:
@@ -61,15 +57,36 @@ def with_fixed_types[F: Callable[..., Any]](function: F) -> F:
     return cast(F, call)
 
 
+def as_argument(records: Any) -> Any:
+    """The one record of an array, for Python to pass to kernels, which may change it.
+
+    `records[0]` would do, but NumPy spells out its layout at every call, which takes ten times as long.
+    """
+    if numba.config.DISABLE_JIT:
+        return records[0]
+    return SimpleNamespace(data=records.view("u1").data, _numba_type_=_type_of_record(records.dtype))
+
+
+_type_of_record = cache(numba.from_dtype)
+
+
 def _compiled[F: Callable[..., Any]](function: F, options: dict[str, Any]) -> F:
     if numba.config.DISABLE_JIT:
         return cast(F, interpreted(function))
     # numba checks only a function's own file, so a cached caller would keep an outdated callee.
-    function.__qualname__ += "_" + _digest_of_sources(function.__code__.co_filename)
+    function.__qualname__ += (
+        "_" + _digest_of_sources(function.__code__.co_filename) + _digest_of_parts(function)
+    )
     dispatcher = numba.njit(function, nogil=True, pipeline_class=Announcing, **options)
     dispatcher._cache = DiskCache(function)
     link_into_callers(dispatcher, function, options)
     return cast(F, dispatcher)
+
+
+def _digest_of_parts(function: Callable[..., Any]) -> str:
+    """Tells apart the kernels that one factory makes, by the modules of the kernels that each closes over."""
+    modules = [getattr(cell.cell_contents, "__module__", "") for cell in function.__closure__ or ()]
+    return hashlib.sha256(repr(modules).encode()).hexdigest()[:6] if modules else ""
 
 
 @cache

@@ -20,7 +20,7 @@ from mot_assoc.fusion.rig import Rig
 from mot_assoc.fusion.sensors import Sensor
 from mot_assoc.fusion.table import TrackTable
 from mot_assoc.fusion.timeline import Timeline
-from mot_assoc.lifecycle.pairs import Cost, Solver
+from mot_assoc.lifecycle.pairs import Cost, Solver, given_again
 from mot_assoc.motion.models import Motion
 
 SENSORS: dict[str, type[Sensor]] = {
@@ -86,15 +86,9 @@ def pack(rig: Rig, timeline: Timeline) -> dict[str, Any]:
 
 def unpack_settings(saved: Mapping[str, Any], cost: Cost | None, solver: Solver | None) -> dict[str, Any]:
     """The keywords of `FusionTracker`. Format 1 had only the one best matching."""
-    settings = {"association": "assignment"} | dict(saved["settings"]) | {"cost": cost}
-    settings["solver"] = solver or settings["solver"]
-    for name, is_missing in (
-        ("solver", not settings["solver"]),
-        ("cost", saved.get("has_cost") and not cost),
-    ):
-        if is_missing:
-            raise InputError(f"the {name} is a function of your own: pass it as `{name}`")
-    return settings
+    settings = {"association": "assignment"} | dict(saved["settings"])
+    settings["solver"] = given_again("solver", solver, not settings["solver"]) or settings["solver"]
+    return settings | {"cost": given_again("cost", cost, saved.get("has_cost", False))}
 
 
 def unpack_rig(

@@ -32,7 +32,7 @@ from mot_assoc.fusion.settings import FusionSettings
 from mot_assoc.fusion.timeline import Timeline
 from mot_assoc.lifecycle.classes import ClassRules
 from mot_assoc.lifecycle.clock import as_seconds
-from mot_assoc.lifecycle.pairs import Cost, Solver
+from mot_assoc.lifecycle.pairs import Cost, Solver, checked_cost
 from mot_assoc.lifecycle.report import TOO_LATE
 from mot_assoc.lifecycle.storage import load_state, save_state
 
@@ -68,10 +68,12 @@ class FusionTracker:
             if not (isinstance(name, str) and isinstance(sensor, Sensor)):
                 raise InputError(f"sensor {name!r} must be a Sensor, named by a string; got {sensor!r}")
         check_keys("the settings", settings, [each.name for each in fields(FusionSettings)])
-        if not (cost is None or callable(cost)):
-            raise InputError(f"cost must be a function of the pairs; got {cost!r}")
         self._rig = Rig(
-            tuple(sensors), tuple(sensors.values()), as_motions(motion), FusionSettings(**settings), cost
+            tuple(sensors),
+            tuple(sensors.values()),
+            as_motions(motion),
+            FusionSettings(**settings),
+            checked_cost(cost),
         )
         if self.settings.origin is None and len({sensor.is_mounted for sensor in sensors.values()}) > 1:
             raise InputError(

@@ -52,6 +52,19 @@ type Cost = Callable[[Pairs], ArrayLike]
 type Solver = Callable[[Pairs, Floats], ArrayLike]
 
 
+def checked_cost(cost: Any) -> Cost | None:
+    if not (cost is None or callable(cost)):
+        raise InputError(f"cost must be a function of the pairs; got {cost!r}")
+    return cost  # type: ignore[no-any-return]
+
+
+def given_again(name: str, function: Any, was_own: bool) -> Any:
+    """A saved tracker holds no code, so one that had the user's `cost` or `solver` must be given it."""
+    if was_own and function is None:
+        raise InputError(f"the {name} is a function of your own: pass it as `{name}`")
+    return function
+
+
 def own_costs(cost: Cost, pairs: Pairs) -> Floats:
     """What the user's function says, checked. It is not called where there are no pairs."""
     costs = as_floats(cost(pairs), "the result of cost") if len(pairs) else np.empty(0)

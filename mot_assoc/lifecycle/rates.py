@@ -14,8 +14,13 @@ def tally(rate: Record, amount: float, exposure: float, memory: float) -> None:
     rate.total += amount
     rate.exposure += exposure
     if rate.exposure > memory:
-        kept = 0.9 * memory / rate.exposure
-        rate.total, rate.exposure = kept * rate.total, kept * rate.exposure
+        fade(rate, 0.9 * memory / rate.exposure)
+
+
+@in_place_kernel
+def fade(rate: Record, kept: float) -> None:
+    """Let the data so far count for only this share of what it did."""
+    rate.total, rate.exposure = kept * rate.total, kept * rate.exposure
 
 
 @in_place_kernel

@@ -1,84 +1,79 @@
-"""A Kalman filter for a box along one axis: its centre, its size and its velocity.
+"""A Kalman filter for a box along one axis: its two edges, and the velocity that they share.
 
-Each of its two edges has noise of its own, so a steady edge counts for more than a restless one.
+Each edge is measured by itself. So a steady edge counts for more than a noisy one, and a cut one not at all.
+A span is a record with `SPAN_FIELDS`, and with the edges `low` and `high`, which have `EDGE_FIELDS`.
 """
 
-import numpy as np
-
-from mot_assoc.arrays import Record
+from mot_assoc.arrays import Record, record_fields
 from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.motion.axis import predicted_covariance
 
-# The state, and its covariance P: cs is that of centre and size, and so on.
-SPAN = np.dtype([(name, "f8") for name in ("centre", "size", "velocity", "cc", "cs", "ss", "cv", "sv", "vv")])
-
-type Covariance = tuple[float, float, float]  # of centre and size: cc, cs, ss
-
-
-@in_place_kernel
-def of_edges(low: float, high: float) -> Covariance:
-    """From the variances of the two edges, as centre = (low + high) / 2 and size = high - low."""
-    return 0.25 * (low + high), 0.5 * (high - low), low + high
-
-
-@in_place_kernel
-def start_span(span: Record, centre: float, size: float, noise: Covariance) -> None:
-    span.centre, span.size, span.velocity = centre, size, 0.0
-    span.cc, span.cs, span.ss = noise
-    span.cv = span.sv = span.vv = 0.0
+EDGE_FIELDS = record_fields("f8", "place variance with_velocity")  # the last is a covariance
+SPAN_FIELDS = record_fields("f8", "velocity velocity_variance between_edges")  # and so is this last
+ROUNDING = 1e-9  # of a variance: a difference of two is never taken to be less
 
 
 @in_place_kernel
 def predict_span(span: Record, dt: float, wander: float, acceleration: float) -> None:
-    """Advance `dt` seconds. `wander` and `acceleration` are white noise on centre and velocity."""
-    # x = F x, where F adds dt times the velocity to the centre
-    span.centre += dt * span.velocity
-    span.cc, span.cv, span.vv = predicted_covariance((span.cc, span.cv, span.vv), dt, wander, acceleration)
-    span.cs += dt * span.sv
+    """Advance `dt` seconds. `wander` and `acceleration` are white noise on the position and the velocity."""
+    of_velocity, with_velocity = (
+        span.velocity_variance,
+        0.5 * (span.low.with_velocity + span.high.with_velocity),
+    )
+    span.between_edges = predicted_covariance(
+        (span.between_edges, with_velocity, of_velocity), dt, wander, acceleration
+    )[0]
+    for edge in (span.low, span.high):
+        edge.place += dt * span.velocity
+        edge.variance, edge.with_velocity, span.velocity_variance = predicted_covariance(
+            (edge.variance, edge.with_velocity, of_velocity), dt, wander, acceleration
+        )
 
 
 @in_place_kernel
-def loosen_edges(span: Record, low: float, high: float) -> None:
-    """Add variance to each edge alone. What it then does says nothing about the velocity."""
-    cc, cs, ss = of_edges(low, high)
-    span.cc, span.cs, span.ss = span.cc + cc, span.cs + cs, span.ss + ss
+def shift_span(span: Record, shift: float, variance: float) -> None:
+    """Move both edges by an amount that has this variance."""
+    span.between_edges += variance
+    for edge in (span.low, span.high):
+        edge.place, edge.variance = edge.place + shift, edge.variance + variance
 
 
 @in_place_kernel
-def loosen_pace(span: Record, variance: float, dt: float) -> None:
-    """Allow for a change of velocity `dt` seconds ago, which has added `variance` to the centre."""
-    rate = 1.0 / dt
-    span.cc += variance
-    span.cv += variance * rate
-    span.vv += variance * rate * rate
+def allow_manoeuvre(span: Record, variance: float, dt: float) -> None:
+    """Allow for a change of velocity `dt` seconds ago, which has added `variance` to the position."""
+    shift_span(span, 0.0, variance)
+    span.low.with_velocity += variance / dt
+    span.high.with_velocity += variance / dt
+    span.velocity_variance += variance / (dt * dt)
 
 
 @in_place_kernel
-def precision(span: Record, noise: Covariance) -> Covariance:
-    """The inverse of the innovation covariance S = H P H' + R."""
-    cc, cs, ss = span.cc + noise[0], span.cs + noise[1], span.ss + noise[2]
-    inverse = 1.0 / (cc * ss - cs * cs)
-    return ss * inverse, -cs * inverse, cc * inverse
+def position_variance(span: Record, low_noise: float, high_noise: float) -> float:
+    """Of the best-known weighted mean of the edges, once these variances are added to theirs."""
+    low, high, between = span.low.variance + low_noise, span.high.variance + high_noise, span.between_edges
+    of_size = max(low + high - 2.0 * between, ROUNDING * low)
+    return float(low - (low - between) * (low - between) / of_size)
 
 
 @in_place_kernel
-def product(matrix: Covariance, centre: float, size: float) -> tuple[float, float]:
-    return matrix[0] * centre + matrix[1] * size, matrix[1] * centre + matrix[2] * size
-
-
-@in_place_kernel
-def update_span(span: Record, centre: float, size: float, noise: Covariance) -> None:
-    """Take in the innovations of centre and size."""
-    # K = P H' inverse(S), row by row
-    inverse = precision(span, noise)
-    to_centre, to_size = product(inverse, span.cc, span.cs), product(inverse, span.cs, span.ss)
-    to_velocity = product(inverse, span.cv, span.sv)
+def update_edge(span: Record, edge: Record, other: Record, measured: float, noise: float) -> None:
+    """Take in a measurement of `edge`, whose variance is `noise`."""
+    # K = P H' / (H P H' + R)
+    inverse, innovation = 1.0 / (edge.variance + noise), measured - edge.place
+    gain, other_gain = edge.variance * inverse, span.between_edges * inverse
+    velocity_gain = edge.with_velocity * inverse
     # x = x + K (z - H x)
-    span.centre += to_centre[0] * centre + to_centre[1] * size
-    span.size += to_size[0] * centre + to_size[1] * size
-    span.velocity += to_velocity[0] * centre + to_velocity[1] * size
-    # P = (I - K H) P, whose measured columns are K R
-    span.vv = max(span.vv - to_velocity[0] * span.cv - to_velocity[1] * span.sv, 1e-9 * span.vv)
-    span.cc, span.cs = product(noise, to_centre[0], to_centre[1])
-    span.ss = product(noise, to_size[0], to_size[1])[1]
-    span.cv, span.sv = product(noise, to_velocity[0], to_velocity[1])
+    edge.place += gain * innovation
+    other.place += other_gain * innovation
+    span.velocity += velocity_gain * innovation
+    # P = (I - K H) P, whose measured column is K R
+    other.variance = max(other.variance - other_gain * span.between_edges, ROUNDING * other.variance)
+    other.with_velocity -= other_gain * edge.with_velocity
+    span.velocity_variance = max(
+        span.velocity_variance - velocity_gain * edge.with_velocity, ROUNDING * span.velocity_variance
+    )
+    edge.variance, span.between_edges, edge.with_velocity = (
+        gain * noise,
+        other_gain * noise,
+        velocity_gain * noise,
+    )

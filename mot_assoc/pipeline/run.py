@@ -3,6 +3,7 @@
 import os
 import warnings
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +18,16 @@ from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Sequence
 from mot_assoc.formats.registry import format_named, open_document
 from mot_assoc.formats.sequences import find_sequences
 from mot_assoc.formats.tables import as_frame
+from mot_assoc.lifecycle.votes import NO_CLASS
 from mot_assoc.metrics.measure import METRICS, Measure
 from mot_assoc.pipeline.evaluation import Scores, SequenceScore, combine, load_truth, score
 from mot_assoc.pipeline.workers import Progress, Workers
+from mot_assoc.tracking.classic import ClassicTracker
+from mot_assoc.tracking.existence import WEAK_SCORE
 from mot_assoc.tracking.offline import with_hindsight
-from mot_assoc.tracking.presence import WEAK_SCORE
-from mot_assoc.tracking.replay import N_COLUMNS, Recording, replay
+from mot_assoc.tracking.replay import N_COLUMNS, Recording, bounds_as_sizes, detector_strides, replay
 from mot_assoc.tracking.settings import Settings
+from mot_assoc.tracking.shapes import SHAPES
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ def track_files(
     columns: str | None = None,
     image_size: tuple[int, int] | None = None,
     offline: bool = False,
+    classic: bool = False,
     frame_rate: float | None = None,
     embeddings: PathLike | None = None,
     camera_motion: CameraMotion | None = None,
@@ -58,6 +63,7 @@ def track_files(
     `frame_rate` and `image_size` replace both. `columns` names those of a table, with commas between.
     `embeddings` and `camera_motion` are each a file, or a folder with one for
     each sequence. `scheduler` is the address of a Dask scheduler to run on.
+    With `classic`, the tracker is a `ClassicTracker`, which takes only `metric` and `min_score` of the settings.
     No input is overwritten, nor any file in `protected`.
     """
     listed = [path] if isinstance(path, Sequence) else find_sequences(path)
@@ -66,6 +72,8 @@ def track_files(
         raise InputError(f"{path} holds no detections: no <sequence>/det/det.txt")
     refuse_file_as_folder(out)
     settings = settings or Settings()
+    if classic and (offline or embeddings or settings.shape != "box"):
+        raise InputError("the classic tracker is online, and takes boxes without embeddings")
     writer = format_named(format, settings.shape)
     targets = {name: Path(out) / f"{name}{writer.suffix}" for name in sequences}
     inputs = [file for sequence in sequences.values() for file in sequence.inputs]
@@ -75,9 +83,9 @@ def track_files(
 
     def track_one(name: str) -> SequenceScore | None:
         sequence, recording, found = _load(sequences[name], settings, columns, image_size, extras)
-        rows = workers.compute(
-            track_recording, recording, settings_for(sequence, settings, frame_rate), offline
-        )
+        method = track_classically if classic else partial(track_recording, offline=offline)
+        rows = workers.compute(method, recording, settings_for(sequence, settings, frame_rate))
+        _warn_if_all_weak(name, recording.scores, rows)
         writer.write_tracks(targets[name], rows, found, sequence)
         files[name] = targets[name]
         if not sequence.truth or settings.shape == "point":  # no distance is known for a match of points
@@ -113,7 +121,9 @@ def track(
                 f"{source} holds {len(others) + 1} sequences; name one, or use `mot-assoc track`"
             )
     sequence, recording, found = _load(sequence, settings, columns, None, Extras(None, camera_motion))
-    return as_frame(track_recording(recording, settings_for(sequence, settings), offline), found)
+    rows = track_recording(recording, settings_for(sequence, settings), offline)
+    _warn_if_all_weak(sequence.name, recording.scores, rows)
+    return as_frame(rows, found)
 
 
 def track_offline(detections: Any, settings: Settings | None = None) -> Floats:
@@ -156,7 +166,6 @@ def _load(
         sequence.detections, "detections", sequence=sequence, columns=columns, shape=settings.shape
     )
     found = reader.read_detections(document)
-    _warn_if_all_weak(sequence.name, found.scores, settings)
     sequence = replace(sequence, frame_rate=found.frame_rate or sequence.frame_rate)
     last = int(found.frames[-1]) if len(found.frames) else 0
     if sequence.length and last > sequence.length:
@@ -177,17 +186,13 @@ def _load(
     return sequence, recording, found
 
 
-def _warn_if_all_weak(name: str, scores: Floats, settings: Settings) -> None:
-    """A detector whose good boxes score low would otherwise give an empty result, and no reason."""
-    if (
-        settings.score_scale == "auto"
-        and scores.min(initial=0) >= 0
-        and 0 < scores.max(initial=0) < WEAK_SCORE
-    ):
+def _warn_if_all_weak(name: str, scores: Floats, rows: Floats) -> None:
+    """The result would otherwise be empty, with no reason given."""
+    if len(rows) == 0 and scores.min(initial=0) >= 0 and 0 < scores.max(initial=0) < WEAK_SCORE:
         warnings.warn(
-            f"no score in {name} reaches {WEAK_SCORE}, so none is taken for an object; "
-            'if they are objects, use the setting score_scale = "rank"',
-            stacklevel=4,
+            f"no score in {name} reaches {WEAK_SCORE} and nothing moves steadily, so nothing is taken for an "
+            'object; if they are objects, use the setting score_scale = "rank"',
+            stacklevel=3,
         )
 
 
@@ -201,6 +206,25 @@ def track_recording(recording: Recording, settings: Settings, offline: bool = Fa
     rows, sources, *_ = replay(recording, settings)
     taken = np.where(rows[:, 0] == recording.frames[sources], sources, -1)
     return _rounded(np.insert(rows, N_COLUMNS, taken, axis=1))
+
+
+def track_classically(recording: Recording, settings: Settings) -> Floats:
+    """The rows of `track_recording`, from a `ClassicTracker`."""
+    tracker, (frames, boxes, scores, *_) = ClassicTracker(settings.metric), recording
+    classes = recording.classes if len(recording.classes) else np.full(len(frames), NO_CLASS)
+    is_kept = scores >= (-np.inf if settings.min_score is None else settings.min_score)
+    numbers, firsts, counts = np.unique(frames, return_index=True, return_counts=True)
+    parts, empty_frames = [np.empty((0, N_COLUMNS + 1))], np.diff(numbers, append=numbers[-1:])
+    empty_frames = empty_frames // detector_strides(frames)[firsts] - 1
+    for frame, first, count, n_empty in zip(numbers, firsts, counts, empty_frames, strict=True):
+        rows = first + np.flatnonzero(is_kept[first : first + count])
+        ids, found, found_scores, taken = tracker.update(boxes[rows], scores[rows])
+        sizes = bounds_as_sizes(SHAPES["box"], found)
+        columns = [np.full(len(ids), frame), ids, sizes, found_scores, classes[rows[taken]], rows[taken]]
+        parts.append(np.column_stack(columns))
+        for _ in range(int(min(n_empty, tracker.max_age + 1))):
+            tracker.update([])
+    return _rounded(np.concatenate(parts))
 
 
 def _rounded(rows: Floats) -> Floats:

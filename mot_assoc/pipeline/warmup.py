@@ -87,6 +87,8 @@ def _boxes(scratch: Path) -> None:
 def _shapes(_: Path) -> None:
     frames = np.arange(1, 31)
     for name, shape in SHAPES.items():
+        if name == "box":
+            continue
         Tracker(shape=name).warmup()
         rows = shape.flat([shape.example[0]] * len(frames))
         recording = Recording(frames, np.empty((0, 4)), np.ones(len(frames)), len(frames), shapes=rows)

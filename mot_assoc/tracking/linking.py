@@ -1,77 +1,214 @@
-"""Which pieces of tracks belong to one object, judged by the motion on both sides of each gap."""
+"""Whether a new track is a lost one: by the motion on both sides of the gap, by size, and by appearance.
 
-from types import SimpleNamespace
+`link_cost` is the one rule. The step asks it when a track is about to get an id, and the offline pass asks it
+of all pieces of tracks.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from mot_assoc.arrays import Bools, Floats, Ints
+from mot_assoc.arrays import Floats, Ints, Record, Records
+from mot_assoc.assignment.problem import Problem, filled
+from mot_assoc.assignment.sparse import solve_sparse
+from mot_assoc.association.overlap import store_box
 from mot_assoc.association.search import overlapping_boxes
-from mot_assoc.lifecycle.votes import NO_CLASS
-from mot_assoc.motion.paths import chain
-from mot_assoc.tracking.presence import USUAL_BIRTH_RATE
+from mot_assoc.compiling.kernel import in_place_kernel, kernel
+from mot_assoc.lifecycle.classes import groups_agree
+from mot_assoc.lifecycle.existence import REPORTED_ABOVE
+from mot_assoc.lifecycle.life import NO_ID, REMOVED, take_over
+from mot_assoc.tracking.appearance import appearance_odds, dot
+from mot_assoc.tracking.boxes.geometry import centre, length, square, track_area
+from mot_assoc.tracking.boxes.image import occupancy
+from mot_assoc.tracking.existence import birth_rate
 
-LONGEST_GAP_SECONDS = 5.0
-SEARCH_SIZES = 2.5
-
-
-class Pieces(NamedTuple):
-    """Rows of smoothed boxes, piece after piece."""
-
-    is_first: Bools
-    times: Floats
-    states: Floats  # x, y, width and height
-    velocities: Floats
-    tracks: Ints  # what the online pass took them for
-    groups: Ints
+FARTHEST_LINK = 12.0  # box sizes
+ANYWHERE = 1.5  # the cost of coming back at any place, which only appearance can outweigh
 
 
-def link_pieces(model: SimpleNamespace, pieces: Pieces, agility: Floats, birth_rate: float) -> Ints:
-    """For each row, the first piece of its path. `agility` is the scene's acceleration along x and y."""
-    is_first, times, states, velocities, tracks, groups = pieces
-    firsts, lasts = np.flatnonzero(is_first), np.flatnonzero(np.roll(is_first, -1))
-    before, after = _candidates(times, states, velocities, firsts, lasts, tracks)
-    end, start = lasts[before], firsts[after]
+class End(NamedTuple):
+    """A track where it was last, or first, seen."""
 
-    gap = (times[start] - times[end])[:, None]
-    size = (states[end, 2:] * states[start, 2:]).prod(axis=1, keepdims=True) ** 0.25
-    # A short piece says little about its velocity, so the longer one counts for more.
-    durations = (times[lasts] - times[firsts])[:, None]
-    trust = (durations + 0.01) / (durations + model.hindsight_link_duration)
-    ours, theirs = trust[before], trust[after]
-    velocity = (ours * velocities[end, :2] + theirs * velocities[start, :2]) / (ours + theirs)
-    agility = agility + model.hindsight_link_agility
-    spread = model.hindsight_link_spread + model.hindsight_link_drift * gap * agility / (ours + theirs)
-    misfits = ((states[start, :2] - states[end, :2] - gap * velocity) / (size * spread)) ** 2
-    misfits += (
-        model.hindsight_link_size * np.log(states[start, 2:] / states[end, 2:]) ** 2 * agility.min() / agility
+    time: float
+    x: float
+    y: float
+    width: float
+    height: float
+    velocity_x: float
+    velocity_y: float
+    velocity_variance: float  # along either axis
+
+
+@in_place_kernel
+def link_cost(scene: Record, before: End, after: End) -> float:
+    """Minus the log odds that one object made both tracks, against `after` being new, up to a constant.
+
+    The object is taken to have changed from the one velocity to the other at some time within the gap.
+    """
+    model, gap = scene.model, max(after.time - before.time, scene.rules.frame_period)
+    seconds = gap * scene.rules.time_scale
+    box_area = math.sqrt(before.width * before.height) * math.sqrt(after.width * after.height)
+    turn_x, turn_y = (
+        gap * (after.velocity_x - before.velocity_x),
+        gap * (after.velocity_y - before.velocity_y),
     )
-    turn = (velocities[start, :2] - velocities[end, :2]) / (size * agility)
-    misfits += model.hindsight_link_turn * ours * theirs * turn**2
-    # -log p = 2 log(1 + d^2) + log(spread_x spread_y), up to a constant: Student's t
-    costs = 2.0 * np.log1p(misfits.sum(axis=1)) + np.log(spread / model.hindsight_link_spread).sum(axis=1)
-    is_same = tracks[end] == tracks[start]
-    costs -= model.hindsight_link + model.hindsight_link_same * is_same
-    costs += model.hindsight_link_births * np.log(birth_rate / USUAL_BIRTH_RATE)
-    is_known = (groups[end] != NO_CLASS) & (groups[lasts[after]] != NO_CLASS)
-    costs[is_known & (groups[end] != groups[lasts[after]]) & ~is_same] = 1.0
+    off_x, off_y = after.x - before.x - gap * before.velocity_x, after.y - before.y - gap * before.velocity_y
+    turn = square(turn_x) + square(turn_y)
+    # The share of the gap after the turn, chosen to explain most of how far the track is off its old course.
+    share = min(max((off_x * turn_x + off_y * turn_y) / turn, 0.0), 1.0) if turn > 0.0 else 0.0
+    unsure = square(gap) * (before.velocity_variance + after.velocity_variance)
+    drift = square(model.link_drift * seconds) * box_area
+    variance = (
+        square(model.link_spread) * box_area + drift + square(0.5) * unsure + square(model.link_swerve) * turn
+    )
+    misfit = (square(off_x - share * turn_x) + square(off_y - share * turn_y)) / variance
+    wider, taller = math.log(after.width / before.width), math.log(after.height / before.height)
+    # Student's t for the place, against how densely new objects appear
+    cost = model.link_distance * math.log(1.0 + misfit / 2.0) + math.log(variance / box_area)
+    cost += model.link_births * math.log(
+        birth_rate(scene.rates) * occupancy(scene.image, scene.n_tracked, box_area)
+    )
+    return float(cost + model.link_area * square(wider + taller) + model.link_aspect * square(wider - taller))
 
-    return np.asarray(chain(len(firsts), before, after, costs)[np.cumsum(is_first) - 1])
+
+@kernel
+def link_tracks(
+    scene: Record, tracks: Records, detections: Records, embeddings: Floats, by_motion: bool
+) -> None:
+    """Give tracks that are about to get an id those of the lost tracks that they continue.
+
+    One detection shows no velocity. So a track that is that young, and might continue a lost one, waits.
+    """
+    new, lost = _new_and_lost(scene, tracks)
+    if len(new) == 0 or len(lost) == 0:
+        return
+    starts, near = _within_reach(scene, tracks, new, lost, by_motion)
+    costs = np.empty(len(near), np.float64)
+    for place in range(len(new)):
+        track, best, least = tracks[new[place]], -1, 0.0
+        for pair in range(starts[place], starts[place + 1]):
+            origin = lost[near[pair]]
+            cost = _cost_of_pair(scene, tracks, detections, embeddings, origin, new[place], by_motion)
+            if cost < least:
+                best, least = origin, cost
+            costs[pair] = min(cost, 1.0) if track.life.hits > 1 and tracks[origin].life.id != NO_ID else 1.0
+        if best >= 0 and track.life.hits == 1:
+            track.is_waiting = True
+            if by_motion:
+                _allow_leap(tracks[best], track)
+    prices = filled(max(len(new), len(lost)), 0.0)
+    chosen = solve_sparse(Problem(starts, near, costs, prices[: len(new)], prices[: len(lost)]), np.inf)
+    for place in range(len(new)):
+        if chosen[place] >= 0:
+            origin = lost[near[chosen[place]]]
+            take_over(tracks[new[place]].life, tracks[origin].life)
+            tracks[origin].reported = False
 
 
-def _candidates(
-    times: Floats, states: Floats, velocities: Floats, firsts: Ints, lasts: Ints, tracks: Ints
+@kernel
+def _new_and_lost(scene: Record, tracks: Records) -> tuple[Ints, Ints]:
+    """Their rows. An object that is too fast for the gate leaves a trail of single detections: these count."""
+    new, lost, n_new, n_lost = np.empty(len(tracks), np.int64), np.empty(len(tracks), np.int64), 0, 0
+    for index in range(len(tracks)):
+        track, life = tracks[index], tracks[index].life
+        is_single = (life.hits == 1) & (track.peak_quality > 0.0)
+        new[n_new] = lost[n_lost] = index
+        if track.detection >= 0:
+            came_later = life.first_seen > scene.clock.start
+            n_new += (life.id == NO_ID) & came_later & (is_single | (life.existence > REPORTED_ABOVE))
+        elif (life.event != REMOVED) & (life.misses > 0) & (track.is_overruled == 0):
+            n_lost += (life.id != NO_ID) | (is_single & (life.misses == 1))
+    return new[:n_new], lost[:n_lost]
+
+
+@kernel
+def _within_reach(
+    scene: Record, tracks: Records, new: Ints, lost: Ints, by_motion: bool
 ) -> tuple[Ints, Ints]:
-    """Pairs of a piece and a later one: of the same track, or starting near where the first was heading."""
-    here, reach = states[lasts, :2], SEARCH_SIZES * np.sqrt(states[lasts, 2:3] * states[lasts, 3:])
-    there = here + LONGEST_GAP_SECONDS * velocities[lasts, :2]
-    low = np.column_stack([np.minimum(here, there) - reach, np.nextafter(times[lasts], np.inf)])
-    high = np.column_stack([np.maximum(here, there) + reach, times[lasts] + LONGEST_GAP_SECONDS])
-    starts, after = overlapping_boxes(
-        np.hstack([low, high]), np.column_stack([states[firsts, :2], times[firsts]])
+    windows, places = np.empty((len(new), 4), np.float64), np.empty((len(lost), 2), np.float64)
+    for place in range(len(lost)):
+        track = tracks[lost[place]]
+        places[place, 0], places[place, 1] = (centre(track.x), centre(track.y)) if by_motion else (0.0, 0.0)
+    for place in range(len(new)):
+        track = tracks[new[place]]
+        if track.has_embedding:
+            store_box(windows, place, (-np.inf, -np.inf, np.inf, np.inf))
+        else:
+            first = _end_at(scene, track, track.life.first_seen)
+            x, y = first.x, first.y
+            reach = FARTHEST_LINK * math.sqrt(track_area(track)) if by_motion else -np.inf
+            store_box(windows, place, (x - reach, y - reach, x + reach, y + reach))
+    return overlapping_boxes(windows, places)
+
+
+@in_place_kernel
+def _cost_of_pair(
+    scene: Record,
+    tracks: Records,
+    detections: Records,
+    embeddings: Floats,
+    origin: int,
+    index: int,
+    by_motion: bool,
+) -> float:
+    lost, track, cost = tracks[origin], tracks[index], np.inf
+    if lost.life.last_seen >= track.life.first_seen or not groups_agree(lost.group, track.group):
+        return np.inf
+    if by_motion:
+        before, after = (
+            _end_at(scene, lost, lost.life.last_seen),
+            _end_at(scene, track, track.life.first_seen),
+        )
+        distance = square(after.x - before.x) + square(after.y - before.y)
+        if (
+            0.0
+            < square(scene.rules.max_distance * lost.life.misses) * max(track_area(lost), track_area(track))
+            < distance
+        ):
+            return np.inf
+        if lost.chance > 0.0:
+            cost = link_cost(scene, before, after if track.life.hits > 1 else _at_best(before, after))
+            # Among other objects, one of those is the likelier explanation.
+            cost += scene.model.link_crowding * (lost.hidden + detections[track.detection].crowding)
+            cost += scene.model.link_against - (
+                math.log(lost.life.existence) if lost.life.id != NO_ID else 0.0
+            )
+    if lost.has_embedding and track.has_embedding:
+        cost = min(cost, ANYWHERE) - appearance_odds(
+            scene.similarities, dot(embeddings, origin, embeddings, index)
+        )
+    return cost
+
+
+@in_place_kernel
+def _end_at(scene: Record, track: Record, time: float) -> End:
+    """The track, taken back along its velocity. So it has moved with the camera since."""
+    x, y, since = track.x, track.y, scene.clock.time - time
+    variance = 0.5 * (x.velocity_variance + y.velocity_variance)
+    return End(
+        time,
+        centre(x) - since * x.velocity,
+        centre(y) - since * y.velocity,
+        length(x),
+        length(y),
+        x.velocity,
+        y.velocity,
+        variance,
     )
-    count = len(firsts)
-    continued = np.flatnonzero(tracks[firsts][:-1] == tracks[firsts][1:])
-    near = np.repeat(np.arange(count), np.diff(starts)) * count + after
-    before, after = np.divmod(np.union1d(near, continued * count + continued + 1), count)
-    return before, after
+
+
+@in_place_kernel
+def _at_best(before: End, after: End) -> End:
+    """`after`, with the velocity that leads there straight from `before`."""
+    gap = after.time - before.time
+    x, y = (after.x - before.x) / gap, (after.y - before.y) / gap
+    return End(after.time, after.x, after.y, after.width, after.height, x, y, before.velocity_variance)
+
+
+@in_place_kernel
+def _allow_leap(lost: Record, track: Record) -> None:
+    """Let the new track's next step be as fast as it must have been to come from the lost one."""
+    squared = square(centre(track.x) - centre(lost.x)) + square(centre(track.y) - centre(lost.y))
+    for span in (track.x, track.y):
+        span.velocity_variance += squared / square(track.life.first_seen - lost.life.last_seen)

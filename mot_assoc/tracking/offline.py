@@ -1,21 +1,18 @@
 """Tracking with hindsight, for recorded video.
 
 The online tracker runs first. Its tracks are then judged from both directions, cut where they were lost,
-linked again using the motion on both sides of each gap, and smoothed through the gaps.
+linked again using the motion on both sides of each gap, smoothed, and filled in along straight lines.
 """
 
 import math
-from types import SimpleNamespace
 
 import numpy as np
 
 from mot_assoc.arrays import Bools, Floats, Ints
 from mot_assoc.motion.paths import changes, fill_gaps, two_sided_sum
 from mot_assoc.motion.smoothing import smooth_axis
-from mot_assoc.tracking.filtering import EDGE_NOISE, EDGE_WANDER, WANDER
-from mot_assoc.tracking.linking import Pieces, link_pieces
-from mot_assoc.tracking.model import DEFAULTS
-from mot_assoc.tracking.presence import birth_rate
+from mot_assoc.tracking.boxes.filtering import EDGE_NOISE, EDGE_WANDER, WANDER
+from mot_assoc.tracking.pieces import Pieces, link_pieces, number_shots
 from mot_assoc.tracking.replay import N_COLUMNS, Recording, bounds_as_sizes, replay
 from mot_assoc.tracking.scene import new_scene
 from mot_assoc.tracking.settings import Settings
@@ -27,16 +24,15 @@ SIZE_ACCELERATION, SIZE_SPEED = 0.02, 0.1  # standard deviations, in box sizes a
 
 def with_hindsight(recording: Recording, settings: Settings) -> Floats:
     """Rows of frame, id, left, top, width, height, score, class, the detection taken or -1, and any shape."""
-    hindsight, shape = _Hindsight(recording, settings), SHAPES.get(settings.shape)
+    hindsight, shape = _Hindsight(recording, settings), SHAPES[settings.shape]
     rows = hindsight.credible_detections()
-    if settings.shape == "point":
-        paths = hindsight.tracks[rows]
-    elif len(rows):
+    paths = hindsight.tracks[rows]
+    if shape.has_size and len(rows):
         rows, paths = hindsight.credible_paths(rows, hindsight.relink(rows))
     if len(rows) == 0:
         return np.empty((0, N_COLUMNS + 1 + recording.shapes.shape[1]))
     result = hindsight.complete(rows, changes(paths))
-    if shape:
+    if settings.shape != "box":
         result[:, 2:6] = bounds_as_sizes(shape, result[:, N_COLUMNS + 1 :])
     return _numbered_by_arrival(result)
 
@@ -45,73 +41,73 @@ class _Hindsight:
     """The stages, over one online pass. `rows` are detections, by track or path and then by frame."""
 
     def __init__(self, recording: Recording, settings: Settings) -> None:
-        self.shape, scene = settings.shape, new_scene(settings)
+        self.shape, self.recording, scene = settings.shape, recording, new_scene(settings)
         if self.shape == "point":  # the first frames gain most from knowing how points move
             scene["points"] = replay(recording, settings).scene["points"]
             scene["points"]["flow"] = 0.0
         self.online = replay(recording, settings, scene)
-        self.recording = self.online.recording
-        self.model = SimpleNamespace(**DEFAULTS | dict(settings.model))
-        self.scene, self.sightings = self.online.scene[0], self.online.sightings
-        self.period = self.scene["rules"]["frame_period"] * self.scene["rules"]["tempo"]
+        self.scene, self.outcomes, self.model = scene[0], self.online.outcomes, scene[0]["model"]
+        self.period = self.scene["rules"]["frame_period"] * self.scene["rules"]["time_scale"]
         gaps = np.diff(np.unique(recording.frames))
         self.stride, self.least_gap = (int(np.gcd.reduce(gaps)), int(gaps.min())) if len(gaps) else (1, 1)
         # Records that share an id are one track.
-        serials, ids = self.sightings["track"], np.zeros(len(self.sightings), np.int64)
-        has_id = self.sightings["id"] > 0
-        ids[serials[has_id]] = len(ids) + self.sightings["id"][has_id]
+        serials, ids = self.outcomes["track"], np.zeros(len(self.outcomes), np.int64)
+        has_id = self.outcomes["id"] > 0
+        ids[serials[has_id]] = len(ids) + self.outcomes["id"][has_id]
         self.tracks = np.where((serials >= 0) & (ids[serials] > 0), ids[serials], serials)
 
     def credible_detections(self) -> Ints:
         """The rows where the evidence before and after says that the track is real."""
         rows = np.flatnonzero(self.tracks >= 0)
         rows = rows[np.argsort(self.tracks[rows], kind="stable")]
-        kept_share = math.exp(-self.least_gap * self.period / self.model.hindsight_seconds)
-        kept = np.where(changes(self.tracks[rows]), 0.0, kept_share)
-        weights = two_sided_sum(kept, np.ones(len(rows)))
-        evidence = two_sided_sum(kept, self.sightings["evidence"][rows]) / weights
-        is_credible = (evidence > self.model.hindsight_least_odds) & (self.sightings["is_weak"][rows] == 0)
+        seconds = self.least_gap * self.period
+        kept = np.where(
+            changes(self.tracks[rows]), 0.0, math.exp(-seconds / (self.model["hindsight_seconds"] + 1e-9))
+        )
+        evidence = two_sided_sum(kept, self.outcomes["evidence"][rows]) / two_sided_sum(
+            kept, np.ones(len(rows))
+        )
+        is_credible = (evidence > self.model["hindsight_least_odds"]) & (self.outcomes["is_weak"][rows] == 0)
         was_reported = self.tracks[rows] >= len(self.tracks)
-        return np.asarray(rows[is_credible | was_reported & (evidence > self.model.hindsight_least_reported)])
+        return np.asarray(rows[is_credible | was_reported & (evidence > -self.model["hindsight_doubt"])])
 
     def relink(self, rows: Ints) -> Ints:
         """The path of each row."""
         frames, tracks = self.recording.frames[rows], self.tracks[rows]
+        shots = number_shots(frames, tracks, self.outcomes["fit"][rows], self.least_gap)
         longest = max(CUT_SECONDS / self.period, 1.5 * self.least_gap)
-        is_first = changes(tracks) | (np.diff(frames, prepend=0) > longest)
-        times = (frames - frames.min()) * self.period
-        states, velocities = self._smooth(rows, is_first, times, np.ones(len(rows), bool))
-        pieces = Pieces(is_first, times, states, velocities, tracks, self.sightings["group"][rows])
-        agility = np.sqrt([self._acceleration(axis) for axis in "xy"])
-        return link_pieces(self.model, pieces, agility, birth_rate(self.scene["presence"]))
+        is_first = changes(tracks) | changes(shots) | (np.diff(frames, prepend=0) > longest)
+        boxes, velocities = self._smooth(rows, is_first)
+        times = (frames - frames.min()) * self.scene["rules"]["frame_period"]
+        velocities = velocities[:, :2] * self.scene["rules"]["time_scale"]
+        pieces = Pieces(is_first, times, boxes, velocities, tracks, self.outcomes["group"][rows], shots)
+        self.scene["n_tracked"] = len(rows) // len(np.unique(frames))
+        return link_pieces(self.online.scene, pieces, (self._acceleration("x") + self._acceleration("y")) / 2)
 
     def credible_paths(self, rows: Ints, paths: Ints) -> tuple[Ints, Ints]:
         """The rows and paths that have enough evidence in all."""
-        evidence = np.bincount(paths, self.sightings["evidence"][rows].clip(0)) * self.least_gap * self.period
+        evidence = np.bincount(paths, self.outcomes["evidence"][rows].clip(0)) * self.least_gap * self.period
         order = np.lexsort((self.recording.frames[rows], paths))
-        order = order[evidence[paths[order]] > self.model.hindsight_least_total]
+        order = order[evidence[paths[order]] > self.model["hindsight_least_total"]]
         return rows[order], paths[order]
 
     def complete(self, rows: Ints, starts_path: Bools) -> Floats:
-        """A smoothed result row for every frame of every path, and the boxes predicted after its end."""
-        is_first, frames, source, is_seen = fill_gaps(starts_path, self.recording.frames[rows], self.stride)
-        rows, times = rows[source], (frames - frames.min()) * self.period
-        states = (
-            np.zeros((len(rows), 4))
-            if self.shape == "point"
-            else self._smooth(rows, is_first, times, is_seen)[0]
+        """A result row for every frame of every path, and the boxes predicted after its end."""
+        boxes = (
+            self._smooth(rows, starts_path)[0] if SHAPES[self.shape].has_size else np.zeros((len(rows), 4))
         )
-        centres = states[:, :2] + self._pan(frames)
+        is_first, frames, source, is_seen = fill_gaps(starts_path, self.recording.frames[rows], self.stride)
+        boxes, rows = _between(boxes, is_seen), rows[source]
+        centres = boxes[:, :2] + self._pan(frames)
         ids, last_rows = np.cumsum(is_first, dtype=np.int64), rows[np.roll(is_first, -1)]
-        labels = self.sightings["label"][last_rows][ids - 1]
         result = np.column_stack(
             [
                 frames,
                 ids,
-                centres - states[:, 2:] / 2,
-                states[:, 2:],
+                centres - boxes[:, 2:] / 2,
+                boxes[:, 2:],
                 self.recording.scores[rows],
-                labels,
+                self.outcomes["label"][last_rows][ids - 1],
                 np.where(is_seen, rows, -1),
                 self._shapes(rows, is_seen, centres),
             ]
@@ -122,20 +118,16 @@ class _Hindsight:
 
     def _shapes(self, rows: Ints, is_seen: Bools, centres: Floats) -> Floats:
         """The filtered ones, and in gaps those between. Only a rectangle's centre is smoothed."""
-        if self.shape == "box":
-            return np.empty((len(rows), 0))
-        shapes, places = self.recording.shapes[rows], np.arange(len(rows))
+        shapes = self.online.filtered[rows]
         if self.shape == "oriented":  # the next one may have its sides swapped
             return np.hstack([centres, shapes[:, 2:]])
-        between = np.column_stack(
-            [np.interp(places, places[is_seen], column[is_seen]) for column in shapes.T]
-        )
+        between = _between(shapes[is_seen], is_seen)
         if self.shape == "keypoints":
             between[~is_seen, 2::3] = 0.0
         return np.where(is_seen[:, None], shapes, between)
 
     def _tails(self, last_rows: Ints) -> Floats:
-        id_after, sources = np.zeros(len(self.sightings), np.int64), self.online.sources
+        id_after, sources = np.zeros(len(self.outcomes), np.int64), self.online.sources
         id_after[last_rows] = 1 + np.arange(len(last_rows))
         is_tail = (self.online.rows[:, 0] > self.recording.frames[sources]) & (id_after[sources] > 0)
         tails = self.online.rows[is_tail]
@@ -143,43 +135,49 @@ class _Hindsight:
         return np.insert(tails, N_COLUMNS, -1, axis=1)
 
     def _pan(self, frames: Ints) -> Floats:
-        pans = (self.sightings["pan_x"], self.sightings["pan_y"])
+        pans = (self.outcomes["pan_x"], self.outcomes["pan_y"])
         return np.column_stack([np.interp(frames, self.recording.frames, pan) for pan in pans])
 
     def _acceleration(self, axis: str) -> float:
-        return float(self.model.acceleration**2 * self.scene["noise"][axis]["acceleration"]["factor"])
+        return float(self.model["acceleration"] ** 2 * self.scene["noise"][axis]["acceleration"]["factor"])
 
-    def _smooth(self, rows: Ints, is_first: Bools, times: Floats, is_seen: Bools) -> tuple[Floats, Floats]:
+    def _smooth(self, rows: Ints, is_first: Bools) -> tuple[Floats, Floats]:
         """x, y, width and height, and their velocities, under the noise that the online pass learned.
 
         Centres are relative to the scene, not to the moving camera.
         """
-        low, high = self.recording.boxes[rows, :2], self.recording.boxes[rows, 2:]
-        states = np.hstack([(low + high) / 2 - self._pan(self.recording.frames[rows]), high - low])
-        values, velocities, area = np.empty_like(states), np.empty_like(states), (high - low).prod(axis=1)
+        outcomes, frames, model = self.outcomes[rows], self.recording.frames[rows], self.model
+        low = np.column_stack([outcomes["left"], outcomes["top"]])
+        high = np.column_stack([outcomes["right"], outcomes["bottom"]])
+        boxes = np.hstack([(low + high) / 2 - self._pan(frames), high - low])
+        values, velocities, area = np.empty_like(boxes), np.empty_like(boxes), (high - low).prod(axis=1)
+        times = (frames - frames.min()) * self.period
         for column, axis in enumerate("xy"):
-            noise, unit = self.scene["noise"][axis], states[:, 2 + column] * np.sqrt(area)
+            noise, unit = self.scene["noise"][axis], boxes[:, 2 + column] * np.sqrt(area)
             error, edge_wander = (
                 prior**2 * (noise["low"][kind]["factor"] + noise["high"][kind]["factor"])
                 for prior, kind in ((EDGE_NOISE, "measurement"), (EDGE_WANDER, "wander"))
             )
-            errors = np.where(is_seen, error * self.sightings["noise"][rows] * unit, np.inf)
-            wander = self.model.hindsight_wander * (WANDER**2 * noise["wander"]["factor"] + edge_wander / 4)
-            motion = (
-                wander,
-                self.model.hindsight_acceleration * self._acceleration(axis),
-                10 * self.model.speed**2,
-            )
-            scale = area + 10 * is_seen * self.sightings[f"kick_{axis}"][rows] / (wander * self.period)
+            errors = error * outcomes["noise"] * unit
+            wander = model["hindsight_wander"] * (WANDER**2 * noise["wander"]["factor"] + edge_wander / 4)
+            motion = (wander, self._acceleration(axis), model["speed"] ** 2 / SIZE_SPEED)
             values[:, column], velocities[:, column] = smooth_axis(
-                is_first, times, states[:, column].copy(), errors / 4, scale, motion
+                is_first, times, boxes[:, column].copy(), errors / 4, area, motion
             )
-            motion = (self.model.hindsight_size_wander * edge_wander, SIZE_ACCELERATION**2, SIZE_SPEED**2)
+            motion = (model["hindsight_size_wander"] * edge_wander, SIZE_ACCELERATION**2, SIZE_SPEED**2)
             values[:, 2 + column], velocities[:, 2 + column] = smooth_axis(
-                is_first, times, states[:, 2 + column].copy(), errors, unit, motion
+                is_first, times, boxes[:, 2 + column].copy(), errors, unit, motion
             )
-        values[:, 2:] = np.maximum(values[:, 2:], 0.1 * states[:, 2:])
+        values[:, 2:] = np.maximum(values[:, 2:], boxes[:, 2:] / 2)
         return values, velocities
+
+
+def _between(values: Floats, is_seen: Bools) -> Floats:
+    """The `values` of the rows that were seen, with straight lines through those that were not."""
+    places, filled = np.arange(len(is_seen)), np.empty((len(is_seen), values.shape[1]))
+    for column in range(values.shape[1]):
+        filled[:, column] = np.interp(places, places[is_seen], values[:, column])
+    return filled
 
 
 def _numbered_by_arrival(rows: Floats) -> Floats:

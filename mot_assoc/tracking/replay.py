@@ -1,33 +1,37 @@
-"""A whole sequence of detections through the tracker's step, in a compiled loop."""
+"""A whole sequence of detections through the tracker's step. For boxes, the loop is compiled too."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from mot_assoc.arrays import Floats, Ints, Record, Records, record_fields
-from mot_assoc.association.overlap import store_box
-from mot_assoc.compiling.kernel import in_place_kernel, kernel, pruned_kernel
+from mot_assoc.arrays import Floats, Ints, Record, Records, as_floats, record_fields
+from mot_assoc.compiling.kernel import as_argument, in_place_kernel, kernel
 from mot_assoc.errors import InputError
 from mot_assoc.lifecycle.classes import ClassRules
 from mot_assoc.lifecycle.life import NO_ID
-from mot_assoc.tracking.boxes import detection_box, track_box
-from mot_assoc.tracking.presence import is_weak
-from mot_assoc.tracking.records import NO_LABELS, NO_MATRIX, TRACK, Frame
+from mot_assoc.tracking.boxes.geometry import reported_box
+from mot_assoc.tracking.existence import is_weak
+from mot_assoc.tracking.records import NO_LABELS, NO_MATRIX, TRACK, Frame, TrackTable
 from mot_assoc.tracking.scene import new_scene
 from mot_assoc.tracking.settings import Settings
-from mot_assoc.tracking.shapes import SHAPES, Shape
-from mot_assoc.tracking.step import step
+from mot_assoc.tracking.shapes import SHAPES
+from mot_assoc.tracking.shapes.interface import Shape
+from mot_assoc.tracking.step import Step, box_step, make_step
 
 ROWS_PER_CALL = 20_000  # Python gets a turn in between, and so can see Ctrl-C
 N_COLUMNS = 8  # frame, id, left, top, width, height, score, class
 NEVER = 2**62
 
 # What became of a detection.
-SIGHTING = np.dtype(
+OUTCOME = np.dtype(
     [
         *record_fields("i8", "track id"),  # its track's serial and reported id, or -1
         *record_fields("i8", "label group is_weak"),  # of its track
-        *record_fields("f8", "evidence noise kick_x kick_y"),  # as in `DETECTION`
+        *record_fields("f8", "evidence noise fit"),  # as in `DETECTION`
+        *record_fields(
+            "f8", "left top right bottom"
+        ),  # its box, with its track's edges for those that are cut
         *record_fields("f8", "pan_x pan_y"),  # how far the camera had turned by then
     ]
 )
@@ -51,46 +55,44 @@ class Replay(NamedTuple):
 
     rows: Floats  # N_COLUMNS, as `Tracker.update` gives them, and then the shape if there is one
     sources: Ints  # for each row: its track's latest detection
-    sightings: Records
+    outcomes: Records
     scene: Records
-    recording: Recording  # with shapes: those filtered, and the boxes that stood in for them
+    filtered: Floats  # for each detection, its track's shape. Boxes have no columns here
+
+
+type Place = tuple[int, int, int]  # the previous frame, the next, and its first detection
 
 
 def replay(recording: Recording, settings: Settings, scene: Records | None = None) -> Replay:
-    scene, tracks, gallery = new_scene(settings) if scene is None else scene, np.empty(0, TRACK), NO_MATRIX
-    shape, forms, width = SHAPES.get(settings.shape), None, recording.shapes.shape[1]
-    sightings, parts = np.empty(len(recording.frames), SIGHTING), [np.empty((0, N_COLUMNS + 1 + width))]
+    shape, count, width = SHAPES[settings.shape], len(recording.frames), recording.shapes.shape[1]
+    if callable(settings.solver):
+        raise InputError("a solver of your own works with `Tracker.update`; for whole files, name a solver")
     if len(recording.classes):
         rules = ClassRules(settings.class_matching, settings.class_groups)
-        recording = recording._replace(classes=rules.labels_and_groups(recording.classes, len(sightings)))
-    if shape and len(sightings):
-        if len(recording.shapes) != len(sightings) or width not in shape.widths:
-            raise InputError(f"the detections are not of the shape {settings.shape!r}")
-        shapes, forms = (
-            np.array(recording.shapes, np.float64, order="C"),
-            np.empty((0, shape.form_width(width))),
-        )
-        recording = recording._replace(boxes=shape.stand_ins(shapes), shapes=shapes)
-        most_at_once = int(np.unique_counts(recording.frames).counts.max())
-    strides, place = detector_strides(recording.frames), (-1, 0, 0)
-    while place[1] <= recording.last_frame and (len(tracks) or place[2] < len(sightings)):
-        if forms is not None:
-            forms = np.pad(forms[: len(tracks)], ((0, len(tracks) + 3 * most_at_once), (0, 0)))
-        tracks, gallery, place, rows = _replay_part(
-            scene, tracks, gallery, recording, strides, sightings, place, forms
-        )
+        recording = recording._replace(classes=rules.labels_and_groups(recording.classes, count))
+    if settings.shape == "box":
+        run, given, width = _replay_boxes, recording.boxes, 0
+    elif count and (len(recording.shapes) != count or width not in shape.widths):
+        raise InputError(f"the detections are not of the shape {settings.shape!r}")
+    else:
+        run, given = _make_loop(make_step(shape)), as_floats(recording.shapes, "the shapes")
+    scene, recording = new_scene(settings) if scene is None else scene, recording._replace(shapes=given)
+    table = TrackTable(np.empty(0, TRACK), np.empty((0, shape.state_width(width))), NO_MATRIX)
+    log = np.empty(count, OUTCOME), np.zeros((count, width))
+    strides, place, parts = (
+        detector_strides(recording.frames),
+        (-1, 0, 0),
+        [np.empty((0, N_COLUMNS + 1 + width))],
+    )
+    while place[1] <= recording.last_frame and (len(table.records) or place[2] < count):
+        table, place, rows = run(as_argument(scene), table, recording, strides, log, place)
         parts.append(rows)
     rows = np.concatenate(parts)
-    if shape:
-        rows[:, 2:6] = bounds_as_sizes(shape, rows[:, N_COLUMNS + 1 :])
     sources = rows[:, N_COLUMNS].astype(np.int64)
-    return Replay(
-        np.delete(rows, N_COLUMNS, axis=1) if width else rows[:, :N_COLUMNS],
-        sources,
-        sightings,
-        scene,
-        recording,
-    )
+    if width == 0:
+        return Replay(rows[:, :N_COLUMNS], sources, log[0], scene, log[1])
+    rows[:, 2:6] = bounds_as_sizes(shape, rows[:, N_COLUMNS + 1 :])
+    return Replay(np.delete(rows, N_COLUMNS, axis=1), sources, log[0], scene, log[1])
 
 
 def bounds_as_sizes(shape: Shape, rows: Floats) -> Floats:
@@ -110,57 +112,52 @@ def detector_strides(frames: Ints) -> Ints:
     return np.where(is_regular | (least == NEVER), least, 2 * np.minimum(least, NEVER // 2))
 
 
-@pruned_kernel
-def _replay_part(
-    scenes: Records,
-    tracks: Records,
-    gallery: Floats,
-    recording: Recording,
-    strides: Ints,
-    sightings: Records,
-    place: tuple[int, int, int],
-    forms: Floats | None,
-) -> tuple[Records, Floats, tuple[int, int, int], Floats]:
-    """Run until the rows might not fit. `place` has the previous frame, the next, and its first detection."""
-    frames, boxes, scores, last_frame, embeddings, camera_motion, classes, shapes = recording
-    scene, (before, number, first) = scenes[0], place
-    none = np.empty((0, 0), np.float64)
-    rows, count = none, 0
-    while number <= last_frame and (len(tracks) > 0 or first < len(frames)):
-        if len(tracks) == 0:  # nothing can happen until the next detection
-            number = frames[first]
-        end = first
-        while end < len(frames) and frames[end] == number:
-            end += 1
-        if forms is not None:
-            if len(tracks) + end - first > len(forms):
-                break
-            _copy_rows(shapes[first:end], forms[len(tracks) :])
-        if count + len(tracks) + end - first > len(rows):
-            if count > 0:
-                break
-            rows = np.empty(
-                (ROWS_PER_CALL + len(tracks) + end - first, N_COLUMNS + 1 + shapes.shape[1]), np.float64
-            )
-        motion = _composed(camera_motion, before, number) if len(camera_motion) and len(tracks) else none
-        labels = _labels_and_groups(classes, first, end if len(classes) else first)
-        frame = Frame(boxes[first:end], scores[first:end], labels, embeddings[first:end], motion, none)
-        time = (number - frames[0]) * scene.rules.frame_period
-        buffer = np.empty(len(tracks) + end - first, TRACK)
-        tracks, gallery, detections = step(scene, tracks, buffer, gallery, frame, time, forms)
-        _log_sightings(scene, tracks, detections, sightings[first:end])
-        if forms is not None:
-            _log_shapes(detections, forms, boxes[first:end], shapes[first:end])
-        for index in range(len(tracks)):
-            if tracks[index].reported:
-                _log_row(tracks[index], number, rows[count])
-                if forms is not None:
-                    for column in range(shapes.shape[1]):
-                        rows[count, N_COLUMNS + 1 + column] = forms[index, column]
-                count += 1
-        before, first = number, end
-        number = min(number + strides[end - 1], frames[end] if end < len(frames) else NEVER)
-    return tracks, gallery, (before, number, first), rows[:count]
+def _make_loop(step: Step) -> Callable[..., tuple[TrackTable, Place, Floats]]:
+    def run(
+        scene: Record,
+        table: TrackTable,
+        recording: Recording,
+        strides: Ints,
+        log: tuple[Records, Floats],
+        place: Place,
+    ) -> tuple[TrackTable, Place, Floats]:
+        """Go on from `place` until the rows might not fit. `log` takes the outcomes and filtered shapes."""
+        frames, (before, number, first), (outcomes, filtered) = recording.frames, place, log
+        rows, count = np.empty((0, 0), np.float64), 0
+        while number <= recording.last_frame and (len(table.records) > 0 or first < len(frames)):
+            if len(table.records) == 0:  # nothing can happen until the next detection
+                before, number = frames[first], frames[first]
+            frame = _frame_at(scene, recording, before, number, first)
+            end, most = first + len(frame.shapes), len(table.records) + len(frame.shapes)
+            if count + most > len(rows):
+                if count > 0:
+                    break
+                rows = np.empty((ROWS_PER_CALL + most, N_COLUMNS + 1 + filtered.shape[1]), np.float64)
+            table, detections = step(scene, table, np.empty(most, TRACK), frame)
+            _log_outcomes(scene, table, detections, outcomes[first:end], filtered[first:end])
+            count += _log_rows(table, number, rows[count:])
+            before, first = number, end
+            number = min(number + strides[end - 1], frames[end] if end < len(frames) else NEVER)
+        return table, (before, number, first), rows[:count]
+
+    return run
+
+
+@kernel
+def _frame_at(scene: Record, recording: Recording, before: int, number: int, first: int) -> Frame:
+    """The frame `number`, whose detections start at `first`, and which follows the frame `before`."""
+    frames, _, scores, _, embeddings, camera_motion, classes, shapes = recording
+    end = first
+    while end < len(frames) and frames[end] == number:
+        end += 1
+    return Frame(
+        (number - frames[0]) * scene.rules.frame_period,
+        shapes[first:end],
+        scores[first:end],
+        _labels_and_groups(classes, first, end if len(classes) else first),
+        embeddings[first:end],
+        _composed(camera_motion, before, number) if len(camera_motion) else shapes[:0],
+    )
 
 
 @kernel
@@ -191,44 +188,47 @@ def _composed(camera_motion: Floats, before: int, number: int) -> Floats:
 
 
 @in_place_kernel
-def _copy_rows(rows: Floats, forms: Floats) -> None:
-    for row in range(len(rows)):
-        for column in range(rows.shape[1]):
-            forms[row, column] = rows[row, column]
+def _log_rows(table: TrackTable, number: int, rows: Floats) -> int:
+    """Write a row for each reported track, and return their number."""
+    count = 0
+    for index in range(len(table.records)):
+        track = table.records[index]
+        if track.reported:
+            row, (left, top, right, bottom) = rows[count], reported_box(track)
+            row[0], row[1], row[2], row[3] = number, track.life.id, left, top
+            row[4], row[5], row[6] = right - left, bottom - top, track.score
+            row[7], row[8] = track.vote.label, track.latest
+            for column in range(N_COLUMNS + 1, len(row)):
+                row[column] = table.states[index, column - N_COLUMNS - 1]
+            count += 1
+    return count
 
 
 @in_place_kernel
-def _log_shapes(detections: Records, forms: Floats, boxes: Floats, shapes: Floats) -> None:
+def _log_outcomes(
+    scene: Record, table: TrackTable, detections: Records, outcomes: Records, filtered: Floats
+) -> None:
     for row in range(len(detections)):
-        store_box(boxes, row, detection_box(detections[row]))
-        for column in range(shapes.shape[1] if detections[row].track >= 0 else 0):
-            shapes[row, column] = forms[detections[row].track, column]
+        detection, outcome = detections[row], outcomes[row]
+        outcome.track = outcome.id = NO_ID
+        outcome.evidence, outcome.noise, outcome.fit = detection.evidence, detection.noise, detection.fit
+        outcome.pan_x, outcome.pan_y = scene.camera.pan_x, scene.camera.pan_y
+        if detection.track < 0:
+            continue
+        track, x, y = table.records[detection.track], detection.x, detection.y
+        outcome.track, outcome.id = track.serial, track.life.id if track.reported else NO_ID
+        outcome.label, outcome.group, outcome.is_weak = (
+            track.vote.label,
+            track.group,
+            is_weak(scene.scores, track),
+        )
+        left, top, right, bottom = reported_box(track)
+        outcome.left = left if track.x.low.is_cut | track.is_sharing else x.low
+        outcome.top = top if track.y.low.is_cut | track.is_sharing else y.low
+        outcome.right = right if track.x.high.is_cut | track.is_sharing else x.high
+        outcome.bottom = bottom if track.y.high.is_cut | track.is_sharing else y.high
+        for column in range(filtered.shape[1]):
+            filtered[row, column] = table.states[detection.track, column]
 
 
-@in_place_kernel
-def _log_row(track: Record, number: int, row: Floats) -> None:
-    left, top, _, _ = track_box(track)
-    row[0], row[1], row[2], row[3], row[4], row[5] = (
-        number,
-        track.life.id,
-        left,
-        top,
-        track.x.size,
-        track.y.size,
-    )
-    row[6], row[7], row[8] = track.score, track.vote.label, track.latest
-
-
-@in_place_kernel
-def _log_sightings(scene: Record, tracks: Records, detections: Records, sightings: Records) -> None:
-    for row in range(len(detections)):
-        detection, sighting = detections[row], sightings[row]
-        sighting.track = sighting.id = NO_ID
-        if detection.track >= 0:
-            track = tracks[detection.track]
-            sighting.track, sighting.id = track.serial, track.life.id if track.reported else NO_ID
-            sighting.label, sighting.group = track.vote.label, track.group
-            sighting.is_weak = is_weak(scene.scores, track)
-        sighting.evidence, sighting.noise = detection.evidence, detection.noise
-        sighting.kick_x, sighting.kick_y = detection.kick_x, detection.kick_y
-        sighting.pan_x, sighting.pan_y = scene.camera.pan_x, scene.camera.pan_y
+_replay_boxes = kernel(_make_loop(box_step))

@@ -7,12 +7,8 @@ import numpy as np
 from mot_assoc.arrays import Floats, Ints, Record, Records
 from mot_assoc.errors import InputError
 from mot_assoc.lifecycle.report import Report
-from mot_assoc.tracking.boxes import boxes_of
-from mot_assoc.tracking.records import KEYPOINTS, ORIENTED, POINT
-from mot_assoc.tracking.shapes import Shape, points
-
-# From x, y, width and height to the corners.
-_TO_CORNERS = np.array([[1, 0, -0.5, 0], [0, 1, 0, -0.5], [1, 0, 0.5, 0], [0, 1, 0, 0.5]])
+from mot_assoc.tracking.boxes.geometry import boxes_of
+from mot_assoc.tracking.shapes import SHAPES, points
 
 
 class Tracks(Report):
@@ -32,7 +28,8 @@ class Tracks(Report):
     @property
     def points(self) -> Floats:
         """N x 2 or N x 3: the points, or the centres of other shapes."""
-        return np.column_stack([self._field(axis)["centre"] for axis in "xy"])
+        boxes = boxes_of(self._records, self._rows)
+        return np.asarray((boxes[:, :2] + boxes[:, 2:]) / 2)
 
     @property
     def velocities(self) -> Floats:
@@ -43,11 +40,11 @@ class Tracks(Report):
     def covariances(self) -> Floats:
         """N x 4 x 4: the covariance of each box's x1, y1, x2, y2."""
         covariances = np.zeros((len(self), 4, 4))
-        for axis, extent in enumerate(map(self._field, "xy")):
-            covariances[:, axis, axis], covariances[:, 2 + axis, 2 + axis] = extent["cc"], extent["ss"]
-            covariances[:, axis, 2 + axis] = covariances[:, 2 + axis, axis] = extent["cs"]
-        corners = _TO_CORNERS @ covariances @ _TO_CORNERS.T
-        return np.asarray((corners + corners.transpose(0, 2, 1)) / 2)
+        for axis, span in enumerate(map(self._field, "xy")):
+            covariances[:, axis, axis] = span["low"]["variance"]
+            covariances[:, 2 + axis, 2 + axis] = span["high"]["variance"]
+            covariances[:, axis, 2 + axis] = covariances[:, 2 + axis, axis] = span["between_edges"]
+        return covariances
 
     def _showing(self, rows: Ints) -> Self:
         view = super()._showing(rows)
@@ -58,17 +55,17 @@ class Tracks(Report):
 class ShapeTracks(Tracks):
     """Points, poses or oriented boxes at one moment. `boxes` are their upright bounds."""
 
-    __slots__ = ("_forms", "_scene", "_shape")
+    __slots__ = ("_scene", "_shape", "_states")
 
-    def __init__(self, tracks: Tracks, shape: Shape, forms: Floats, scene: Record) -> None:
+    def __init__(self, tracks: Tracks, shape: str, states: Floats, scene: Record) -> None:
         super().__init__(tracks._records, tracks._indices, tracks._n_inputs, tracks.boxes, tracks.timestamp)
-        self._shape, self._forms = shape, forms
+        self._shape, self._states = shape, states
         self._scene = (scene["rules"]["frame_period"], scene["points"]["variances"].copy())
-        self.boxes = shape.bounds(self._shapes(shape.kind))
+        self.boxes = SHAPES[shape].bounds(self._shapes(shape))
 
     @property
     def points(self) -> Floats:
-        return self._shapes(POINT) if self._shape.kind == POINT else super().points
+        return self._shapes("point") if self._shape == "point" else super().points
 
     @property
     def keypoints(self) -> Floats:
@@ -83,35 +80,35 @@ class ShapeTracks(Tracks):
     @property
     def oriented(self) -> Floats:
         """N x 5, filtered: centre x, y, width, height and angle. Sides stay as they first came."""
-        return self._shapes(ORIENTED).reshape(len(self), 5)
+        return self._shapes("oriented").reshape(len(self), 5)
 
     @property
     def velocities(self) -> Floats:
-        if self._shape.kind != POINT:
+        if self._shape != "point":
             return super().velocities
         dims = self.points.shape[1]
-        return np.asarray(self._forms[self._rows, points.VELOCITY * dims :][:, :dims] / self._scene[0])
+        return np.asarray(self._states[self._rows, points.VELOCITY * dims :][:, :dims] / self._scene[0])
 
     @property
     def covariances(self) -> Floats:
         """For points, N x D x D: that of the latest prediction. Otherwise that of the box that stands in."""
-        if self._shape.kind != POINT:
+        if self._shape != "point":
             return super().covariances
         dims, ages = self.points.shape[1], self._life("hits").clip(max=points.N_AGES) - 1
-        variances = self._scene[1][ages, :dims] * self._forms[self._rows, points.STRETCH, None]
+        variances = self._scene[1][ages, :dims] * self._states[self._rows, points.VARIANCE_FACTOR, None]
         return np.asarray(variances[:, None] * np.eye(dims))
 
     @property
     def _poses(self) -> Floats:
-        rows = self._shapes(KEYPOINTS)
+        rows = self._shapes("keypoints")
         return rows.reshape(len(rows), rows.shape[1] // 3, 3)
 
-    def _shapes(self, kind: int) -> Floats:
-        if kind != self._shape.kind:
+    def _shapes(self, name: str) -> Floats:
+        if name != self._shape:
             raise InputError("these tracks are of another shape; see the tracker's setting `shape`")
-        return self._shape.rows_of(self._forms).take(self._rows, axis=0)
+        return SHAPES[name].rows_of(self._states).take(self._rows, axis=0)
 
     def _showing(self, rows: Ints) -> Self:
         view = super()._showing(rows)
-        view.boxes = self._shape.bounds(view._shapes(self._shape.kind))
+        view.boxes = SHAPES[self._shape].bounds(view._shapes(self._shape))
         return view

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from mot_assoc.assignment.solve import METHODS
@@ -10,9 +10,10 @@ from mot_assoc.checks import check_flag, check_keys, check_number, check_sizes, 
 from mot_assoc.errors import InputError, choose
 from mot_assoc.files import PathLike
 from mot_assoc.lifecycle.classes import ClassRules, Groups
-from mot_assoc.tracking.camera import CAMERAS
+from mot_assoc.lifecycle.pairs import Solver
+from mot_assoc.tracking.boxes.shared_motion import CAMERAS
 from mot_assoc.tracking.migration import current_constants
-from mot_assoc.tracking.model import RANGES
+from mot_assoc.tracking.model import DEFAULTS, MOST_FACTOR
 from mot_assoc.tracking.scores import SCORE_SCALES
 from mot_assoc.tracking.shapes import SHAPES
 
@@ -25,7 +26,8 @@ class Settings:
         frame_rate: Updates per second.
         image_size: (width, height). No track is predicted beyond it. By default, the tracks show the edges.
         metric: "iou" (overlap and shape), or "euclidean" (which gates by the distance of centres).
-        solver: "auto", "munkres" or "greedy", as in `assign`.
+        solver: "auto", "munkres" or "greedy", as in `assign`. Or a function `solver(pairs, costs)` that
+            returns the indices of the `Pairs` to take.
         max_lost_seconds: How long a track with an id is kept unseen, and always until the next frame.
             By default its existence decides, within 5 s.
         max_distance_box_sizes: The gate of the Euclidean metric, in units of sqrt(width * height).
@@ -37,7 +39,7 @@ class Settings:
         max_remembered_seconds: How long a lost track can be recovered by its embedding.
         model: Replacements for the fitted constants, as `mot-assoc tune` writes them.
         score_scale: "probability" (scores count at face value too), "rank" (only their order counts), or
-            "auto" (probabilities while all lie from 0 to 1, unless they are flags).
+            "auto" (probabilities while nearly all recent ones lie from 0 to 1, unless they are flags).
         camera: "fixed", "moving" (one track can show a shift) or "auto" (three must agree).
         shape: "box", "point" (N x 2 or N x 3), "keypoints" (N x K x 2; a third column is a score) or
             "oriented" (N x 5: centre x, y, width, height, and the angle in radians from x towards y).
@@ -47,7 +49,7 @@ class Settings:
     frame_rate: float = 30.0
     image_size: tuple[float, float] | None = None
     metric: str = "iou"
-    solver: str = "auto"
+    solver: str | Solver = "auto"
     max_lost_seconds: float | None = None
     max_distance_box_sizes: float = 4.0
     min_score: float | None = None
@@ -63,20 +65,24 @@ class Settings:
 
     def __post_init__(self) -> None:
         choose("metric", self.metric, dict.fromkeys(["iou", "euclidean"]))
-        choose("solver", self.solver, METHODS)
+        if not callable(self.solver):
+            choose("solver", self.solver, METHODS)
         choose("score_scale", self.score_scale, SCORE_SCALES)
         choose("camera", self.camera, CAMERAS)
-        choose("shape", self.shape, dict.fromkeys(["box", *SHAPES]))
+        choose("shape", self.shape, SHAPES)
         check_flag("report_predicted", self.report_predicted)
         model = current_constants(self.model)
-        check_keys("model", model, RANGES)
+        check_keys("model", model, DEFAULTS)
         checked: dict[str, Any] = {
             "frame_rate": check_number("frame_rate", self.frame_rate, 1e-6, 1e6),
             "class_groups": ClassRules(self.class_matching, self.class_groups).groups,
             "max_distance_box_sizes": check_number(
                 "max_distance_box_sizes", self.max_distance_box_sizes, 0.01, 1e6
             ),
-            "model": {key: check_number(f"model.{key}", value, *RANGES[key]) for key, value in model.items()},
+            "model": {
+                key: check_number(f"model.{key}", value, 0.0, MOST_FACTOR * DEFAULTS[key])
+                for key, value in model.items()
+            },
         }
         checked["max_remembered_seconds"] = check_number(
             "max_remembered_seconds", self.max_remembered_seconds, 0.0
@@ -110,4 +116,4 @@ class Settings:
             raise InputError(f"{path}: {error}") from None
 
     def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return vars(self) | {"model": dict(self.model)}

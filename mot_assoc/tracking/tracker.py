@@ -5,28 +5,39 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mot_assoc.arrays import Floats, Ints, Records, as_floats, as_rows, as_vector
+from mot_assoc.arrays import Floats, Ints, Records, as_floats, as_vector
 from mot_assoc.assignment.padding import MAX_PADDED_SIZE
+from mot_assoc.compiling.kernel import as_argument
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike
 from mot_assoc.lifecycle.classes import ClassRules
 from mot_assoc.lifecycle.clock import as_seconds
-from mot_assoc.lifecycle.storage import FORMAT_VERSION, load_state, save_state
-from mot_assoc.tracking.live import predict_frame, update_frame
-from mot_assoc.tracking.migration import current_records
-from mot_assoc.tracking.records import N_NOTES, NO_LABELS, NO_MATRIX, NO_VECTOR, TRACK
+from mot_assoc.lifecycle.pairs import Cost, Solver, checked_cost
+from mot_assoc.lifecycle.report import UNCONFIRMED
+from mot_assoc.lifecycle.storage import load_state, save_state
+from mot_assoc.tracking import saving
+from mot_assoc.tracking.lifetimes import carry_over
+from mot_assoc.tracking.live import continue_camera_motion, list_reported, update_frame
+from mot_assoc.tracking.own_parts import OwnParts, solver_of_matrix
+from mot_assoc.tracking.records import DETECTION, NO_LABELS, NO_MATRIX, NO_VECTOR, TRACK, Frame, TrackTable
 from mot_assoc.tracking.result import ShapeTracks, Tracks
-from mot_assoc.tracking.scene import SCENE, new_scene
+from mot_assoc.tracking.scene import new_scene
 from mot_assoc.tracking.settings import Settings
-from mot_assoc.tracking.shapes import SHAPES, Shape
+from mot_assoc.tracking.shapes import SHAPES
+from mot_assoc.tracking.step import Step, make_step
 
 LONG_STEP, LONG_STEP_OF_DATES = 150, 100_000  # frame periods
 RECENT_DATES = (1e9, 4e9)  # seconds since 1970
 _TRACK_BYTES, _INT = np.dtype((np.void, TRACK.itemsize)), np.dtype(np.int64)
+_NO_DETECTIONS = np.empty(0, DETECTION)
 
 
 class Tracker:
-    """Follows boxes (x1, y1, x2, y2), or another `shape`. Keywords are the fields of `Settings`."""
+    """Follows boxes (x1, y1, x2, y2), or another `shape`. Keywords are the fields of `Settings`, and `cost`.
+
+    `cost(pairs)` returns a cost for each of the `Pairs`, in place of the tracker's own. inf forbids a pair,
+    and only a cost below 0 is worth taking.
+    """
 
     def __init__(
         self,
@@ -34,16 +45,19 @@ class Tracker:
         *,
         image_size: tuple[float, float] | None = None,
         metric: str = "iou",
-        solver: str = "auto",
+        cost: Cost | None = None,
+        solver: str | Solver = "auto",
         **settings: Any,
     ) -> None:
+        self._cost = checked_cost(cost)
         self._settings = Settings.from_dict(
             {"frame_rate": frame_rate, "image_size": image_size, "metric": metric, "solver": solver}
             | settings
         )
         self._period = 1.0 / self._settings.frame_rate
         self._classes = ClassRules(self._settings.class_matching, self._settings.class_groups)
-        self._shape = SHAPES.get(self._settings.shape)
+        self._shape = SHAPES[self._settings.shape]
+        self._is_compiled = self._settings.shape == "box" and cost is None and not callable(solver)
         self.reset()
 
     @classmethod
@@ -59,7 +73,7 @@ class Tracker:
         """Forget all tracks and all that was learned about the scene. Ids start at 1 again."""
         self._scene = new_scene(self._settings)
         self._tracks = np.empty(0, TRACK)
-        self._gallery, self._forms = NO_MATRIX, np.empty((0, N_NOTES))
+        self._states, self._embeddings = np.empty((0, self._shape.state_width(0))), NO_MATRIX
         self._time: float | None = None
         self._long_steps = 0  # -1 once a step has been of an ordinary length
 
@@ -88,76 +102,55 @@ class Tracker:
                 latest result or prediction, and a column for each box. As many pairs as possible are
                 taken, so forbid the unlikely ones with `inf`. Strict classes still apply.
         """
-        boxes, forms = (
-            (as_rows(boxes, "boxes", 4), None) if self._shape is None else self._formed(self._shape, boxes)
-        )
-        count = len(boxes)
-        time = self._checked_time(timestamp)
+        shapes = self._shape.flat(boxes)
+        count, time = len(shapes), self._checked_time(timestamp)
         long_steps = self._long_steps if self._long_steps < 0 else self._count_long_steps(time)
-        size = len(self._tracks) + count
-        # Only so large a step can be refused halfway, and then the scene must be as it was.
-        scene = self._scene if size <= MAX_PADDED_SIZE else self._scene.copy()
-        buffer, indices, reported = _outputs(size, count)
-        gallery, vectors = self._gallery, NO_MATRIX
-        if embeddings is not None or gallery is not NO_MATRIX:
-            vectors = NO_MATRIX if embeddings is None else self._checked_embeddings(embeddings, count)
-            width = max(gallery.shape[1], vectors.shape[1])
-            gallery = np.zeros((size, width)) if width else NO_MATRIX
-        n_tracks, n_reported = update_frame(
-            scene,
-            self._tracks,
-            self._gallery,
+        inputs = (
             time,
-            boxes,
+            shapes,
             NO_VECTOR if scores is None else as_vector(scores, "scores", count),
             NO_LABELS if classes is None else self._classes.labels_and_groups(classes, count),
-            vectors,
+            NO_MATRIX if embeddings is None else self._checked_embeddings(embeddings, count),
             NO_MATRIX if camera_motion is None else checked_affine(camera_motion),
-            NO_MATRIX if pair_costs is None else self._checked_pair_costs(pair_costs, boxes),
-            buffer,
-            gallery,
-            indices,
-            reported,
-            forms,
         )
-        self._scene, self._tracks, self._gallery = scene, buffer[:n_tracks], gallery
+        # Only a large step can be refused halfway, and then the scene must be as it was.
+        if self._is_compiled and pair_costs is None and len(self._tracks) + count <= MAX_PADDED_SIZE:
+            tracks = self._run_compiled(inputs, count)
+        else:
+            tracks = self._run_in_stages(Frame(*inputs), boxes, pair_costs)
         self._time, self._long_steps = time, long_steps
-        tracks = Tracks(self._tracks, indices, count, reported[:n_reported], time)
-        if self._shape is None or forms is None:
-            return tracks
-        self._forms = forms[:n_tracks]
-        return ShapeTracks(tracks, self._shape, forms, scene[0])
+        return tracks
 
     def predict(self, timestamp: Any = None) -> Tracks:
         """Where the reported tracks will be, by default at the next frame. It changes nothing."""
-        time = self._checked_time(timestamp)
-        buffer, indices, reported = _outputs(len(self._tracks), 0)
-        forms = self._forms.copy() if self._shape else None
-        n_tracks, n_reported = predict_frame(
-            self._scene, self._tracks, time, buffer, indices, reported, forms
-        )
-        tracks = Tracks(buffer[:n_tracks], indices, 0, reported[:n_reported], time)
-        return (
-            ShapeTracks(tracks, self._shape, forms, self._scene[0])
-            if self._shape and forms is not None
-            else tracks
-        )
+        time, scene = self._checked_time(timestamp), as_argument(_copied(self._scene))
+        buffer = _new_tracks(len(self._tracks))
+        tracks = buffer[: carry_over(scene, self._tracks, buffer, time)]
+        continue_camera_motion(tracks, time - (self._time or 0.0))
+        states = self._shape.stages.predict(scene, tracks, self._states, _NO_DETECTIONS, NO_MATRIX)
+        return self._result(tracks, states, _NO_DETECTIONS, time)
 
     def warmup(self) -> Self:
         """Compile, or load, all code now, so that no live frame waits for it. It changes nothing."""
-        scratch = Tracker(shape=self._settings.shape)
-        scratch.update(self._shape.example if self._shape else [[0, 0, 1, 1]], [1], [0]).all_tracks  # noqa: B018
-        scratch.predict()
+        example, shape = self._shape.example, self._settings.shape
+        for cost in (lambda pairs: pairs.costs, None):  # with a cost, each stage is a kernel by itself
+            scratch = Tracker(shape=shape, cost=cost)
+            for _ in range(2):
+                scratch.update(example, [1], [0]).all_tracks  # noqa: B018
+        scratch.update(example, pair_costs=np.ones((len(scratch.predict().all_tracks), 1)))
         return self
 
     def save(self, path: PathLike) -> None:
         """Write the whole state, up to 8 GiB, to one `.npz` file that holds no code."""
-        save_state(path, "Tracker", self.__getstate__())
+        save_state(path, "Tracker", saving.without_code(self.__getstate__()))
 
     @classmethod
-    def load(cls, path: PathLike) -> Self:
-        """Open a saved tracker. A damaged, foreign or newer file raises `InputError`."""
-        state, tracker = load_state(path, "Tracker"), cls.__new__(cls)
+    def load(cls, path: PathLike, *, cost: Cost | None = None, solver: Solver | None = None) -> Self:
+        """Open a saved tracker, and give it any functions of your own again.
+
+        A damaged, foreign or newer file raises `InputError`.
+        """
+        state, tracker = saving.with_code(load_state(path, "Tracker"), cost, solver), cls.__new__(cls)
         try:
             tracker.__setstate__(state)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
@@ -165,53 +158,73 @@ class Tracker:
         return tracker
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            "settings": self._settings.as_dict(),
-            "version": FORMAT_VERSION,
-            "time": self._time,
-            "long_steps": self._long_steps,
-            "scene": self._scene,
-            "tracks": self._tracks,
-            "gallery": self._gallery,
-            "forms": self._forms,
-        }
+        table = TrackTable(self._tracks, self._states, self._embeddings)
+        plain = {"cost": self._cost, "time": self._time, "long_steps": self._long_steps}
+        return saving.pack(self._settings, self._scene, table) | plain
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        is_format_1 = state.get("version", 1) == 1
-        Tracker.__init__(self, **state["settings"] | ({"score_scale": "rank"} if is_format_1 else {}))
-        scene, tracks, gallery = state["scene"], state["tracks"], as_floats(state["gallery"], "gallery")
-        if is_format_1:
-            scene, tracks = self._scene, current_records(scene, tracks, self._scene)
-        shapes_fit = scene.shape == (1,) and tracks.ndim == 1 and gallery.ndim == 2
-        if not (shapes_fit and (scene.dtype, tracks.dtype) == (SCENE, TRACK)):
-            raise InputError("its arrays have the wrong layout")
-        if np.any(tracks["embedding"] >= (len(gallery) if gallery.size else 0)):
-            raise InputError("a track's embedding is missing")
-        if scene["rules"]["shape"] != self._scene["rules"]["shape"]:
-            raise InputError("its shape is not that of its settings")
-        if self._shape:
-            self._forms = as_floats(state["forms"], "forms")
-            width = self._shape.rows_of(self._forms).shape[1]
-            if self._forms.shape != (len(tracks), self._shape.form_width(width)) or not (
-                width in self._shape.widths or width == len(tracks) == 0
-            ):
-                raise InputError("its shapes do not fit its tracks")
-        self._scene, self._tracks, self._gallery = scene.astype(SCENE), tracks.astype(TRACK), gallery
+        Tracker.__init__(self, **saving.unpack_settings(state), cost=state.get("cost"))
+        self._scene, (self._tracks, self._states, self._embeddings) = saving.unpack(state, self._settings)
         self._time = None if state["time"] is None else float(state["time"])
         self._long_steps = int(state.get("long_steps", -1))
 
-    def _formed(self, shape: Shape, values: ArrayLike) -> tuple[Floats, Floats]:
-        """The boxes that stand in for the detections, and the tracks' forms with the detections below."""
-        rows, count, width = shape.flat(values), len(self._tracks), shape.rows_of(self._forms).shape[1]
-        if width and len(rows) and rows.shape[1] != width:
+    def _run_compiled(self, inputs: tuple[float, Floats, Floats, Ints, Floats, Floats], count: int) -> Tracks:
+        """`inputs` are the fields of a `Frame`, with `count` detections."""
+        size, width = len(self._tracks) + count, self._embeddings.shape[1] or inputs[4].shape[1]
+        buffer, embeddings = _new_tracks(size), np.zeros((size, width)) if width else NO_MATRIX
+        indices, boxes = np.empty(2 * size + count, _INT), np.empty((size, 4))
+        n_tracks, n_reported = update_frame(
+            self._scene, self._tracks, self._embeddings, *inputs, buffer, embeddings, indices, boxes
+        )
+        self._tracks, self._embeddings = buffer[:n_tracks], embeddings
+        return Tracks(self._tracks, indices, count, boxes[:n_reported], inputs[0])
+
+    def _run_in_stages(self, frame: Frame, inputs: ArrayLike, pair_costs: ArrayLike | None) -> Tracks:
+        """The same step, from Python. It works on a copy of the scene, since any stage may raise."""
+        frame, states = self._of_one_width(frame, inputs)
+        step, scene = self._step_for(frame, inputs, pair_costs), _copied(self._scene)
+        buffer = _new_tracks(len(self._tracks) + len(frame.shapes))
+        table, detections = step(
+            as_argument(scene), TrackTable(self._tracks, states, self._embeddings), buffer, frame
+        )
+        self._scene, (self._tracks, self._states, self._embeddings) = scene, table
+        return self._result(table.records, table.states, detections, frame.time)
+
+    def _step_for(self, frame: Frame, inputs: ArrayLike, pair_costs: ArrayLike | None) -> Step:
+        solver = self._settings.solver
+        if pair_costs is not None:
+            if self._cost or callable(solver):
+                raise InputError("pair_costs cannot be combined with a cost or a solver of your own")
+            costs = self._checked_pair_costs(pair_costs, frame.shapes)
+            is_strict = self._settings.class_matching == "strict"
+            return make_step(self._shape, solve=solver_of_matrix(costs, solver, is_strict))
+        if self._cost is None and not callable(solver):
+            return make_step(self._shape)
+
+        def show(tracks: Records, states: Floats) -> Tracks:
+            return self._result(_copied(tracks), states.copy(), _NO_DETECTIONS, frame.time, of_all=True)
+
+        own = OwnParts(self._cost, solver, frame, as_floats(inputs, "the detections").copy(), show)
+        return make_step(self._shape, own.cost, own.solve)
+
+    def _result(
+        self, records: Records, states: Floats, detections: Records, time: float, of_all: bool = False
+    ) -> Tracks:
+        indices, boxes = np.empty(2 * len(records) + len(detections), _INT), np.empty((len(records), 4))
+        count = list_reported(records, detections, indices, boxes, of_all)
+        tracks, shape = Tracks(records, indices, len(detections), boxes[:count], time), self._settings.shape
+        return tracks if shape == "box" else ShapeTracks(tracks, shape, states, self._scene[0])
+
+    def _of_one_width(self, frame: Frame, inputs: ArrayLike) -> tuple[Frame, Floats]:
+        """The frame and the states, with as many columns as the first detections had."""
+        known, (count, width) = self._shape.rows_of(self._states).shape[1], frame.shapes.shape
+        if known == 0:
+            return frame, np.empty((0, self._shape.state_width(width))) if count else self._states
+        if count and width != known:
             raise InputError(
-                f"the detections must keep the shape that they first had; got {np.shape(values)}"
+                f"the detections must keep the shape that they first had; got {np.shape(inputs)}"
             )
-        forms = np.empty((count + len(rows), shape.form_width(width or rows.shape[1] * (len(rows) > 0))))
-        forms[:count, : self._forms.shape[1]] = self._forms
-        if len(rows):
-            forms[count:, : rows.shape[1]] = rows
-        return shape.stand_ins(rows), forms
+        return frame._replace(shapes=frame.shapes.reshape(count, known)), self._states
 
     def _checked_time(self, timestamp: Any) -> float:
         if timestamp is None:
@@ -236,7 +249,7 @@ class Tracker:
         return 1
 
     def _checked_embeddings(self, embeddings: ArrayLike, count: int) -> Floats:
-        vectors, width = as_floats(embeddings, "embeddings"), self._gallery.shape[1]
+        vectors, width = as_floats(embeddings, "embeddings"), self._embeddings.shape[1]
         if count == 0 and vectors.size == 0:
             return NO_MATRIX
         if vectors.ndim != 2 or vectors.shape != (count, width or max(vectors.shape[1], 1)):
@@ -249,20 +262,23 @@ class Tracker:
             (len(self.predict(self._time).all_tracks), len(boxes)),
         )
         if costs.size == 0 and 0 in shape:
-            return NO_MATRIX
+            return costs.reshape(shape)
         if costs.shape != shape:
             raise InputError(f"pair_costs must have shape {shape}, all_tracks by boxes; got {costs.shape}")
-        usable = np.isfinite(boxes).all(axis=1) & (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
+        usable = self._shape.stages.read(boxes)["reason"] == UNCONFIRMED
         invalid = np.argwhere(~(costs > -np.inf) & usable)
         if len(invalid):
             raise InputError(f"pair_costs is NaN or -inf at row {invalid[0, 0]}, column {invalid[0, 1]}")
         return costs
 
 
-def _outputs(n_tracks: int, n_detections: int) -> tuple[Records, Ints, Floats]:
-    """Space for tracks, their indices and their boxes. NumPy is ten times faster at bytes than at records."""
-    buffer: Records = np.ndarray(n_tracks, TRACK, np.empty(n_tracks, _TRACK_BYTES))
-    return buffer, np.empty(2 * n_tracks + n_detections, _INT), np.empty((n_tracks, 4))
+def _new_tracks(count: int) -> Records:
+    """NumPy is ten times faster at bytes than at records."""
+    return np.ndarray(count, TRACK, np.empty(count, _TRACK_BYTES))
+
+
+def _copied(records: Records) -> Records:
+    return np.ndarray(len(records), records.dtype, bytearray(records.view(np.uint8)))
 
 
 def checked_affine(transform: ArrayLike) -> Floats:

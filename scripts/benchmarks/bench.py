@@ -179,6 +179,7 @@ CASES: dict[str, tuple[int, Callable[[int], Job]]] = {
     **{
         name: (500, job)
         for shape in SHAPES
+        if shape != "box"
         for name, job in {
             f"update, {shape}": lambda n, shape=shape: tracked(shaped(shape, n), shape=shape),
             f"track --offline, {shape}": lambda n, shape=shape: partial(

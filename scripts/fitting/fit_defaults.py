@@ -1,11 +1,12 @@
-"""Fit the tracker's default constants, for the best HOTA on the public sets and on altered copies of them.
+"""Fit the tracker's default constants to the public sets, altered copies of them, and simulated scenes.
 
-python -m scripts.fitting.fit_defaults DATA --afresh --generations 200 --polish 130 --write
-python -m scripts.fitting.fit_defaults DATA --offline --generations 60 --polish 50 --write
-python -m scripts.fitting.fit_defaults DATA --reach 0.12 --leave-out DanceTrack bees
+python -m scripts.fitting.fit_defaults SHARED --generations 100 --write
+python -m scripts.fitting.fit_defaults SHARED --offline --generations 40 --write
+python -m scripts.fitting.fit_defaults SHARED --leave-out DanceTrack bees
 
---afresh starts in the middle of each range. So does --leave-out, as today's defaults have seen every set.
-Each generation of CMA-ES is scored on a new random draw of clips, so that none is fitted closely.
+SHARED is a folder with data/ and scenes/. It is an evolution strategy: each pair of opposite random changes is
+scored on a new draw of clips, so that none is fitted closely. Today's defaults have seen every set, so --leave-out first moves each constant
+by a random factor of about 1.5, and fits from there.
 """
 
 import argparse
@@ -14,28 +15,22 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from cmaes import SepCMA
+import tomlkit
 
 from mot_assoc.pipeline.evaluation import combine
-from mot_assoc.pipeline.tuning import write_settings
 from mot_assoc.pipeline.tuning.search import Example, moved, track_and_score
-from mot_assoc.tracking.model import DEFAULTS, RANGES, is_offline
+from mot_assoc.tracking.model import DEFAULTS, is_offline
 from scripts.fitting import plain_scenes
-from scripts.fitting.public_sets import (
-    FLOORS,
-    OFFLINE_GAINS,
-    SETS,
-    Clip,
-    figures,
-    kitti_camera,
-    load_clips,
-    load_set,
-)
+from scripts.fitting.public_sets import SETS, Clip, figures, kitti_camera, load_clips, load_set
+from scripts.fitting.scene_families import Run, load_families
 
-POPULATION = 20
+PAIRS = 8  # of opposite changes, in each generation
+LEARNING_RATE, LARGEST_DIFFERENCE = 1.5, 1.5  # the second in points of HOTA
 MOST_TRUE_BOXES = 17_000  # longer sequences are cut
-SCENES_DRAWN, FAULT_COST = 16, 0.4  # plain scenes, and points of HOTA for each fault in one
-SHORTFALL_COST, MARGIN = 8.0, 0.3
+# In points of HOTA: the worth of all of MOTA, of a switch for every true box, and of all runs being clean
+MOTA_WORTH, SWITCH_COST, CLEAN_WORTH = 25, 600, 8
+RUNS_DRAWN = 4  # of each simulated family
+FAULT_COST = 0.1  # points of HOTA for each fault in a plain scene
 # For each set: its weight, and how many of its clips a generation draws.
 DRAWS = {
     "MOT17": (4.0, 4),
@@ -54,8 +49,8 @@ DRAWS = {
 }
 
 pools: dict[str, list[Example]] = {}  # global, so that forked workers share it
-whole_sets: dict[str, tuple[dict[str, Example], float]] = {}
-scenes = [each for seed in range(1, 9) for each in plain_scenes.scenes(seed).values()]
+families: dict[str, list[Run]] = {}
+plain = [list(plain_scenes.scenes(seed).values()) for seed in range(1, 13)]
 
 
 def pieces(clip: Clip) -> list[Clip]:
@@ -75,12 +70,14 @@ def n_true(example: Example) -> int:
     return len(example.truth.tracks.ids)
 
 
-def load_pools(data: Path, leave_out: list[str]) -> None:
-    rng, copies = np.random.default_rng(0), []
+def load_pools(shared: Path, leave_out: list[str]) -> None:
+    data, rng, copies = shared / "data", np.random.default_rng(0), []
+    families.update(load_families(shared, range(60)))
     for name in SETS:
         if name not in leave_out:
             clips = list(load_clips(data, name).values())
-            pools[name] = [piece.example() for clip in clips for piece in pieces(clip)]
+            both_ways = [each for clip in clips for each in (clip, clip.reversed())]
+            pools[name] = [piece.example() for clip in both_ways for piece in pieces(clip)]
             if name in ("MOT17-YOLOX", "MOT15", "mixed"):
                 pools.setdefault("ranked", []).extend(
                     clip.between(1, 300).ranked().example() for clip in clips
@@ -95,109 +92,77 @@ def load_pools(data: Path, leave_out: list[str]) -> None:
         pools["KITTI"] = list(kitti_camera(data, "Car").examples.values())
 
 
-def merit(model: dict[str, float], generation: int, offline: bool) -> float:
-    rng, total = np.random.default_rng(generation), 0.0
+def merit(model: dict[str, float], draw: int, offline: bool) -> float:
+    rng, total = np.random.default_rng(draw), 0.0
     for name, pool in pools.items():
         weight, count = DRAWS[name]
         sizes = np.array([1 if name in ("altered", "ranked", "alone") else n_true(each) for each in pool])
         drawn, times = np.unique(rng.choice(len(pool), count, p=sizes / sizes.sum()), return_counts=True)
         for index, repeats in zip(drawn, times, strict=True):
             scores = combine({"": track_and_score(pool[index], {"model": model}, offline, "")}).combined
-            total += weight * repeats / count * (100 * scores["HOTA"] + 10 * max(scores["MOTA"], 0))
-    faults = 0 if offline else sum(min(each.faults(model), 3) for each in rng.choice(scenes, SCENES_DRAWN))
-    return total / sum(DRAWS[name][0] for name in pools) - FAULT_COST * faults
+            value = 100 * scores["HOTA"] + MOTA_WORTH * max(scores["MOTA"], 0)
+            total += (
+                weight * repeats / count * (value - SWITCH_COST * scores["IDSW"] / max(scores["GT_Dets"], 1))
+            )
+    total /= sum(DRAWS[name][0] for name in pools)
+    if offline:
+        return total
+    runs = [each for family in families.values() for each in rng.choice(family, RUNS_DRAWN, replace=False)]
+    total += CLEAN_WORTH * np.mean([each.is_clean({"model": model}) for each in runs])
+    return total - FAULT_COST * sum(min(each.faults(model), 2) for each in plain[draw % len(plain)])
 
 
 def fit(start: dict[str, float], generations: int, reach: float, offline: bool) -> dict[str, float]:
-    """The mean of the search over its last third."""
-    names = [name for name in RANGES if is_offline(name) == offline]
+    """The mean of the search over its second half. Its steps are small, since one id switch moves the merit."""
+    names = [name for name in DEFAULTS if is_offline(name) == offline]
 
     def model_at(steps: np.ndarray) -> dict[str, float]:
         return start | {name: moved(name, start[name], step) for name, step in zip(names, steps, strict=True)}
 
-    search, means = SepCMA(np.zeros(len(names)), reach, seed=0, population_size=POPULATION), []
+    rng, means = np.random.default_rng(generations), [np.zeros(len(names))]
     merit(start, 0, offline)  # compile before the fork
     with multiprocessing.get_context("fork").Pool() as workers:
-        for generation in range(generations):
-            points = [search.ask() for _ in range(POPULATION)]
-            merits = workers.starmap(merit, [(model_at(each), generation, offline) for each in points])
-            search.tell([(point, -value) for point, value in zip(points, merits, strict=True)])
-            means.append(np.mean(points, axis=0))
-    return model_at(np.mean(means[2 * generations // 3 :], axis=0))
-
-
-def whole_merit(model: dict[str, float], offline: bool) -> float:
-    """The mean HOTA of the whole sets, less what any lacks of its aim."""
-    total = 0.0
-    for name, (examples, aim) in whole_sets.items():
-        scores = {
-            key: track_and_score(each, {"model": model}, offline, key) for key, each in examples.items()
-        }
-        hota = 100 * combine(scores).combined["HOTA"]
-        total += (DRAWS[name][0] * hota - SHORTFALL_COST * max(aim - hota, 0)) / sum(
-            DRAWS[each][0] for each in whole_sets
-        )
-    return total - (
-        0 if offline else FAULT_COST / 2 * sum(min(each.faults(model), 3) for each in scenes[::2])
-    )
-
-
-def polish(model: dict[str, float], rounds: int, offline: bool) -> dict[str, float]:
-    """Small random steps, kept where they help. Part of what this gains is luck that will not carry over."""
-    rng, best = np.random.default_rng(0), whole_merit(model, offline)
-    names = [name for name in RANGES if is_offline(name) == offline]
-    with multiprocessing.get_context("fork").Pool() as workers:
-        for _ in range(rounds):
-            steps = [
-                {name: moved(name, model[name], rng.normal(0, 0.1)) for name in rng.choice(names, 3).tolist()}
-                for _ in range(4)
+        for _ in range(generations):
+            changes, draws = reach * rng.choice([-1, 1], (PAIRS, len(names))), rng.integers(2**31, size=PAIRS)
+            jobs = [
+                (model_at(means[-1] + sign * change), draw, offline)
+                for change, draw in zip(changes, draws, strict=True)
+                for sign in (1, -1)
             ]
-            merits = workers.starmap(whole_merit, [(model | each, offline) for each in steps])
-            if max(merits) > best:
-                model, best = model | steps[np.argmax(merits)], max(merits)
-    return model
+            ahead, behind = np.reshape(workers.starmap(merit, jobs, chunksize=2), (PAIRS, 2)).T
+            slopes = np.clip(ahead - behind, -LARGEST_DIFFERENCE, LARGEST_DIFFERENCE) / 2
+            means.append(means[-1] + LEARNING_RATE * slopes @ changes / PAIRS)
+    return model_at(np.mean(means[len(means) // 2 :], axis=0))
 
 
 def main(
-    data: Path,
-    generations: int,
-    reach: float,
-    rounds: int,
-    offline: bool,
-    afresh: bool,
-    leave_out: list[str],
-    write: bool,
+    shared: Path, generations: int, reach: float, offline: bool, leave_out: list[str], write: bool
 ) -> None:
-    load_pools(data, leave_out)
-    start = dict(DEFAULTS)
-    if (afresh or leave_out) and not offline:
-        start |= {name: moved(name, RANGES[name][0], 0.5) for name in RANGES if not is_offline(name)}
-    model = fit(start, generations, reach, offline) if generations else start
-    for name in SETS if rounds else ():
-        group = load_set(data, name)  # offline must not fall below online
-        aim = (
-            100 * group.scores({}).combined["HOTA"] + OFFLINE_GAINS.get(name, 0) if offline else FLOORS[name]
-        )
-        whole_sets[name] = group.examples, aim + MARGIN
-    model = polish(model, rounds, offline) if rounds else model
+    load_pools(shared, leave_out)
+    start, rng = dict(DEFAULTS), np.random.default_rng(0)
+    if leave_out:
+        start = {name: moved(name, value, rng.choice([-0.4, 0.4])) for name, value in start.items()}
+    model = fit(start, generations, reach, offline)
     print("HOTA / MOTA / IDF1 / switches" + ", offline" * offline)
     for name in SETS:
-        before, after = (
-            figures(load_set(data, name).scores({"model": each}, offline)) for each in (start, model)
-        )
+        group = load_set(shared / "data", name)
+        before, after = (figures(group.scores({"model": each}, offline)) for each in (start, model))
         print(f"{name}{' (left out)' * (name in leave_out)}: {before} -> {after}")
     if write:
-        write_settings(Path(__file__).parents[2] / "mot_assoc/tracking/defaults.toml", {"model": model})
+        path = Path(__file__).parents[2] / "mot_assoc/tracking/defaults.toml"
+        document = tomlkit.parse(path.read_text())
+        document["model"].update(model)
+        path.write_text(tomlkit.dumps(document))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
+    parser.add_argument("shared", type=Path)
     parser.add_argument("--generations", type=int, default=100)
-    parser.add_argument("--reach", type=float, default=0.1, help="the first step, as a share of each range")
-    parser.add_argument("--polish", dest="rounds", type=int, default=0, help="rounds on all whole sets")
+    parser.add_argument(
+        "--reach", type=float, default=0.25, help="the size of a change, as the log of a factor"
+    )
     parser.add_argument("--offline", action="store_true")
-    parser.add_argument("--afresh", action="store_true")
     parser.add_argument("--leave-out", nargs="+", choices=[*SETS, "KITTI"], default=[])
     parser.add_argument("--write", action="store_true", help="replace the defaults")
     main(**vars(parser.parse_args()))

@@ -56,7 +56,7 @@ class Scene:
         return self
 
     def faults(self, model=None):
-        ids = replay(self.recording, replace(self.settings, model=model or {})).sightings["id"]
+        ids = replay(self.recording, replace(self.settings, model=model or {})).outcomes["id"]
         pairs = set(zip(self.who[ids > 0].tolist(), ids[ids > 0].tolist(), strict=True))
         faults = 2 * len(pairs) - len({who for who, _ in pairs} - {FALSE}) - len({each for _, each in pairs})
         for who, patience in self.patience.items():

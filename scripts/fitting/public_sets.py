@@ -71,6 +71,16 @@ class Clip:
             settings=settings,
         )
 
+    def reversed(self) -> Clip:
+        """Backwards in time."""
+        frames, boxes, scores, last_frame = self.recording[:4]
+        truth = self.truth.copy()
+        truth[:, 0] = last_frame + 1 - truth[:, 0]
+        recording = Recording(
+            last_frame + 1 - frames[::-1], boxes[::-1].copy(), scores[::-1].copy(), last_frame
+        )
+        return replace(self, recording=recording, truth=truth[truth[:, 0] > 0])
+
     def with_classes(self, classes: np.ndarray) -> Clip:
         return replace(self, recording=self.recording._replace(classes=classes.astype(np.int64)))
 

@@ -11,6 +11,7 @@ from mot_assoc.tracking.replay import Recording
 from mot_assoc.tracking.shapes import SHAPES
 from scripts.benchmarks import bench_shapes as bench
 
+OTHERS = [name for name in SHAPES if name != "box"]
 POSE = np.random.default_rng(1).uniform((-20, -50), (20, 50), (17, 2))
 
 
@@ -161,7 +162,7 @@ def test_parked_vehicles_switch_less_than_their_upright_bounds():
     assert 2 * turned[0] <= upright[0] and turned[1] <= upright[1]
 
 
-@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("shape", OTHERS)
 def test_shapes_follow_the_cameras_motion(shape):
     tracker, (truth, _) = Tracker(shape=shape), next(scene(shape))
     for _ in range(5):
@@ -174,7 +175,7 @@ def test_shapes_follow_the_cameras_motion(shape):
     assert shapes_of(tracks, shape)[..., :2] == pytest.approx(truth[..., :2], abs=2)
 
 
-@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("shape", OTHERS)
 def test_a_restored_tracker_goes_on_exactly(shape, tmp_path):
     tracker = Tracker(shape=shape).warmup()
     assert len(shapes_of(tracker.update([]), shape)) == 0
@@ -187,7 +188,7 @@ def test_a_restored_tracker_goes_on_exactly(shape, tmp_path):
         assert np.array_equal(ours.boxes, theirs.boxes) and len(ours.boxes) == len(ours.velocities)
 
 
-@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("shape", OTHERS)
 def test_files_give_what_live_frames_do_and_hindsight_fills_gaps(shape):
     tracker, frames, rows, live, truths = Tracker(shape=shape), [], [], [], []
     for frame, (truth, found) in enumerate(scene(shape)):

@@ -18,12 +18,12 @@ from mot_assoc.metrics.tally import Fields
 from mot_assoc.pipeline.evaluation import Scores, SequenceScore, Truth, combine, score
 from mot_assoc.pipeline.run import track_recording
 from mot_assoc.pipeline.workers import Progress, Workers, raise_failures
-from mot_assoc.tracking.model import DEFAULTS, RANGES, is_offline
+from mot_assoc.tracking.model import DEFAULTS, MOST_FACTOR, is_offline
 from mot_assoc.tracking.replay import Recording
 from mot_assoc.tracking.settings import Settings
 
 Changes = Mapping[str, Any]  # to the fields of `Settings`
-POPULATION, REACH = 20, 0.2  # of CMA-ES; and how far a constant may move, as a share of its range
+POPULATION, REACH = 20, 0.7  # of CMA-ES; and how far a constant may move, as the log of a factor
 LEAST_GAIN = 0.1  # points of merit. Less is chance
 
 
@@ -86,7 +86,7 @@ def fit(
             progress(done, trials)
 
     constants = DEFAULTS | dict(start.model)
-    names = [name for name in RANGES if is_offline(name) == offline]
+    names = [name for name in DEFAULTS if is_offline(name) == offline]
 
     def changes_at(steps: Mapping[str, float]) -> dict[str, Any]:
         model = {name: moved(name, constants[name], REACH * step) for name, step in steps.items()}
@@ -123,11 +123,9 @@ def _alternatives(group: Group, start: Settings) -> list[dict[str, Any]]:
     return [{name: value} for name in untouched for value in options[name]]
 
 
-def moved(name: str, value: float, share: float) -> float:
-    """A constant, after a step of `share` of its range."""
-    low, high = RANGES[name]
-    stepped = value * math.pow(high / low, share) if low > 0 else value + share * (high - low)
-    return min(max(float(f"{stepped:.3g}"), low), high)
+def moved(name: str, value: float, step: float) -> float:
+    """A constant, after a step of its logarithm."""
+    return min(float(f"{value * math.exp(step):.3g}"), MOST_FACTOR * DEFAULTS[name])
 
 
 @contextmanager

@@ -1,50 +1,45 @@
-"""Detections other than upright boxes: how a user's array becomes rows, and which box stands in for each.
+"""The shapes that detections may have. Each turns a user's array into rows, and brings its `Stages`."""
 
-The step then keeps a *form* beside each track: a row that starts with the track's shape. See `forms.py`.
-"""
-
-from abc import ABC, abstractmethod
-from collections.abc import Container
 from typing import Any
 
 import numpy as np
 
 from mot_assoc.arrays import Floats, as_floats, as_rows
 from mot_assoc.errors import InputError
-from mot_assoc.tracking.records import KEYPOINTS, N_NOTES, ORIENTED, POINT
-from mot_assoc.tracking.shapes import keypoints, oriented, points
+from mot_assoc.tracking.boxes.gating import gate_boxes
+from mot_assoc.tracking.boxes.reading import find_neighbours, read_boxes
+from mot_assoc.tracking.boxes.stages import box_terms, predict_boxes, start_boxes, update_boxes
+from mot_assoc.tracking.shapes import keypoints, oriented, point_pairs, points
+from mot_assoc.tracking.shapes.interface import Shape, Stages
+from mot_assoc.tracking.shapes.on_boxes import Parts, stages_on_boxes
 
 MAX_KEYPOINTS = 2000
 
 
-class Shape(ABC):
-    kind: int
-    widths: Container[int]  # of a row
-    example: Any  # one detection, to compile with
-    copies = 2  # a form holds this many rows of the shape's width, and then its notes
+class Boxes(Shape):
+    widths, example, copies = (4,), ((0, 0, 1, 1),), 0
+    stages = Stages(
+        read_boxes, find_neighbours, predict_boxes, gate_boxes, box_terms, update_boxes, start_boxes
+    )
 
-    @abstractmethod
     def flat(self, values: Any) -> Floats:
-        """A row for each detection. With no detections, the width may be 0."""
+        return as_rows(values, "boxes", 4)
 
-    @abstractmethod
     def bounds(self, rows: Floats) -> Floats:
-        """The upright box around each."""
-
-    @abstractmethod
-    def stand_ins(self, rows: Floats) -> Floats:
-        """The boxes by which the step judges scores, duplicates and existence."""
-
-    def form_width(self, width: int) -> int:
-        return self.copies * width + N_NOTES
-
-    def rows_of(self, forms: Floats) -> Floats:
-        return forms[:, : (forms.shape[1] - N_NOTES) // self.copies]
+        return rows
 
 
 class Points(Shape):
-    kind, copies = POINT, points.COPIES
-    widths, example = (2, 3), ((1, 1),)
+    widths, example, copies, has_size = (2, 3), ((1, 1),), points.COPIES, False
+    stages = Stages(
+        points.read_points,
+        points.no_neighbours,
+        points.predict_points,
+        point_pairs.gate_points,
+        point_pairs.point_terms,
+        points.update_points,
+        points.start_points,
+    )
 
     def flat(self, values: Any) -> Floats:
         rows = as_floats(values, "points")
@@ -57,12 +52,12 @@ class Points(Shape):
     def bounds(self, rows: Floats) -> Floats:
         return np.tile(rows[:, :2], 2).reshape(len(rows), 4)
 
-    def stand_ins(self, rows: Floats) -> Floats:
-        return points.specks(rows)
-
 
 class Keypoints(Shape):
-    kind, widths, example = KEYPOINTS, range(6, 3 * MAX_KEYPOINTS + 1, 3), (((1, 1), (2, 2)),)
+    widths, example = range(6, 3 * MAX_KEYPOINTS + 1, 3), (((1, 1), (2, 2)),)
+    stages = stages_on_boxes(
+        Parts(keypoints.boxes_around, keypoints.compare, keypoints.follow, keypoints.update, keypoints.anchor)
+    )
 
     def flat(self, values: Any) -> Floats:
         """x, y and a score for each. A missing one is NaN, NaN, 0."""
@@ -80,12 +75,12 @@ class Keypoints(Shape):
         places = rows.reshape(len(rows), rows.shape[1] // 3, 3)[..., :2]
         return np.hstack([each.reduce(places, axis=1, initial=np.nan) for each in (np.fmin, np.fmax)])
 
-    def stand_ins(self, rows: Floats) -> Floats:
-        return keypoints.boxes_around(rows)
-
 
 class Oriented(Shape):
-    kind, widths, example = ORIENTED, (5,), ((1, 1, 1, 1, 0),)
+    widths, example = (5,), ((1, 1, 1, 1, 0),)
+    stages = stages_on_boxes(
+        Parts(oriented.cores, oriented.compare, oriented.follow, oriented.update, oriented.anchor)
+    )
 
     def flat(self, values: Any) -> Floats:
         return as_rows(values, "oriented boxes", 5)
@@ -96,8 +91,10 @@ class Oriented(Shape):
         across, down = width * cosine + height * sine, width * sine + height * cosine
         return np.column_stack([x - across, y - down, x + across, y + down])
 
-    def stand_ins(self, rows: Floats) -> Floats:
-        return oriented.cores(rows)
 
-
-SHAPES: dict[str, Shape] = {"point": Points(), "keypoints": Keypoints(), "oriented": Oriented()}
+SHAPES: dict[str, Shape] = {
+    "box": Boxes(),
+    "point": Points(),
+    "keypoints": Keypoints(),
+    "oriented": Oriented(),
+}

@@ -1,14 +1,15 @@
-"""Turned rectangles: centre x, y, width, height and angle. Their form goes on with the latest innovations."""
+"""Turned rectangles: centre x, y, width, height and angle. A state adds their latest innovations."""
 
 import math
 
 import numpy as np
 
-from mot_assoc.arrays import Floats
-from mot_assoc.association.overlap import store_box
+from mot_assoc.arrays import Floats, Record, Records
+from mot_assoc.association.oriented import rectangle_iou
+from mot_assoc.association.overlap import Box, store_box
 from mot_assoc.compiling.kernel import in_place_kernel, kernel
-from mot_assoc.tracking.boxes import corners, square
-from mot_assoc.tracking.shapes.settling import GAIN, OTHER_GAIN, adapt_gain
+from mot_assoc.tracking.boxes.geometry import centre, corners, detection_box, square
+from mot_assoc.tracking.shapes.gains import GAIN, OTHER_GAIN, adapt_gain
 
 WIDTH, HEIGHT, ANGLE, SIZE = range(2, 6)
 LEAST_CORE = 0.4  # of the longer side
@@ -30,31 +31,52 @@ def cores(rows: Floats) -> Floats:
 
 
 @in_place_kernel
-def transform(form: Floats, affine: Floats) -> None:
-    zoom = math.sqrt(abs(affine[0, 0] * affine[1, 1] - affine[0, 1] * affine[1, 0]))
-    form[WIDTH], form[HEIGHT] = zoom * form[WIDTH], zoom * form[HEIGHT]
-    form[ANGLE] += math.atan2(affine[1, 0] - affine[0, 1], affine[0, 0] + affine[1, 1])
+def compare(_: Record, state: Floats, detection: Record, row: Floats, scratch: Floats) -> tuple[Box, float]:
+    return detection_box(detection), rectangle_iou(state, row, scratch)
 
 
 @in_place_kernel
-def update(form: Floats, row: Floats) -> None:
+def follow(tracks: Records, states: Floats, affine: Floats) -> None:
+    """Move each rectangle with its box, and zoom and turn it with the camera."""
+    anchor(tracks, states)
+    for index in range(len(tracks) if len(affine) > 0 else 0):
+        state, zoom = states[index], math.sqrt(abs(affine[0, 0] * affine[1, 1] - affine[0, 1] * affine[1, 0]))
+        state[WIDTH], state[HEIGHT] = zoom * state[WIDTH], zoom * state[HEIGHT]
+        state[ANGLE] += math.atan2(affine[1, 0] - affine[0, 1], affine[0, 0] + affine[1, 1])
+
+
+@in_place_kernel
+def anchor(tracks: Records, states: Floats) -> None:
+    for index in range(len(tracks)):
+        states[index, 0], states[index, 1] = centre(tracks[index].x), centre(tracks[index].y)
+
+
+@in_place_kernel
+def update(tracks: Records, states: Floats, _: Records, shapes: Floats) -> None:
+    for index in range(len(tracks)):
+        if tracks[index].detection >= 0:
+            _update_rectangle(states[index], shapes[tracks[index].detection])
+
+
+@in_place_kernel
+def _update_rectangle(state: Floats, row: Floats) -> None:
     """Half a turn gives the same rectangle, and so does a quarter with the sides swapped."""
     turn, other_turn = (
-        _within(row[ANGLE] - form[ANGLE], math.pi),
-        _within(row[ANGLE] - form[ANGLE] + 0.5 * math.pi, math.pi),
+        _within(row[ANGLE] - state[ANGLE], math.pi),
+        _within(row[ANGLE] - state[ANGLE] + 0.5 * math.pi, math.pi),
     )
-    aspect, given = math.log(form[WIDTH] / form[HEIGHT]), math.log(row[WIDTH] / row[HEIGHT])
+    aspect, given = math.log(state[WIDTH] / state[HEIGHT]), math.log(row[WIDTH] / row[HEIGHT])
     is_swapped = square(other_turn) + square(aspect + given) < square(turn) + square(aspect - given)
-    wider, taller = row[WIDTH + is_swapped] - form[WIDTH], row[HEIGHT - is_swapped] - form[HEIGHT]
+    wider, taller = row[WIDTH + is_swapped] - state[WIDTH], row[HEIGHT - is_swapped] - state[HEIGHT]
     turn = other_turn if is_swapped else turn
 
-    was_wider, was_taller, last_turn = form[SIZE + WIDTH], form[SIZE + HEIGHT], form[SIZE + ANGLE]
+    was_wider, was_taller, last_turn = state[SIZE + WIDTH], state[SIZE + HEIGHT], state[SIZE + ANGLE]
     squares = square(wider) + square(taller) + square(was_wider) + square(was_taller)
-    adapt_gain(form, GAIN, wider * was_wider + taller * was_taller, squares)
-    adapt_gain(form, OTHER_GAIN, turn * last_turn, square(turn) + square(last_turn))
-    form[WIDTH], form[HEIGHT] = form[WIDTH] + form[GAIN] * wider, form[HEIGHT] + form[GAIN] * taller
-    form[ANGLE] = _within(form[ANGLE] + form[OTHER_GAIN] * turn, 2.0 * math.pi)
-    form[SIZE + WIDTH], form[SIZE + HEIGHT], form[SIZE + ANGLE] = wider, taller, turn
+    adapt_gain(state, GAIN, wider * was_wider + taller * was_taller, squares)
+    adapt_gain(state, OTHER_GAIN, turn * last_turn, square(turn) + square(last_turn))
+    state[WIDTH], state[HEIGHT] = state[WIDTH] + state[GAIN] * wider, state[HEIGHT] + state[GAIN] * taller
+    state[ANGLE] = _within(state[ANGLE] + state[OTHER_GAIN] * turn, 2.0 * math.pi)
+    state[SIZE + WIDTH], state[SIZE + HEIGHT], state[SIZE + ANGLE] = wider, taller, turn
 
 
 @in_place_kernel

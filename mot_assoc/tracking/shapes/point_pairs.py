@@ -11,15 +11,15 @@ from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.lifecycle.life import REMOVED
 from mot_assoc.lifecycle.rates import estimate
 from mot_assoc.lifecycle.report import UNCONFIRMED
-from mot_assoc.tracking.boxes import square
-from mot_assoc.tracking.records import Candidates
+from mot_assoc.tracking import costs
+from mot_assoc.tracking.boxes.geometry import square
+from mot_assoc.tracking.records import GatedPairs
 from mot_assoc.tracking.shapes.points import (
     JUMP_ODDS,
     LAST_SEEN,
-    MEMORY,
     N_AGES,
-    STRETCH,
     USUAL_ODDS,
+    VARIANCE_FACTOR,
     age_of,
     bound_variances,
     fade,
@@ -35,13 +35,35 @@ N_PROBES, MEDIAN_SQUARE = 15, 0.7  # the median of a squared normal step, for ea
 
 
 @kernel
-def find_near(
-    scene: Record, tracks: Records, detections: Records, forms: Floats, given: Floats
-) -> Candidates:
+def gate_points(
+    scene: Record, tracks: Records, states: Floats, detections: Records, points: Floats
+) -> GatedPairs:
+    starts, near = _find_near(scene, tracks, detections, states, points)
+    distances = np.empty(len(near), np.float64)
+    for index in range(len(tracks)):
+        for pair in range(starts[index], starts[index + 1]):
+            distances[pair] = -pair_odds(scene, tracks[index], states[index], points[near[pair]])
+    return GatedPairs(starts, near, distances[:0], distances)
+
+
+@kernel
+def point_terms(_scene: Record, _tracks: Records, _: Records, pairs: GatedPairs) -> Floats:
+    """The motion holds all of a pair's odds against a missed track and a new point."""
+    terms = np.empty((len(pairs.cols), costs.N_TERMS), np.float64)
+    for pair in range(len(terms)):
+        for term in range(costs.N_TERMS):
+            terms[pair, term] = pairs.distances[pair] if term == costs.MOTION else 0.0
+    return terms
+
+
+@kernel
+def _find_near(
+    scene: Record, tracks: Records, detections: Records, states: Floats, points: Floats
+) -> tuple[Ints, Ints]:
     """The pairs worth weighing. A lost track that is nowhere likelier than a new point is removed."""
-    learned, dims = scene.points, given.shape[1]
-    _learn_extent(learned, detections, given)
-    _rate_new_tracks(scene, tracks, detections, forms, given)
+    learned, dims = scene.points, points.shape[1]
+    _measure_extent(learned, detections, points)
+    _rate_new_tracks(scene, tracks, detections, states, points)
     room = 1.0 / max(scene.scores.usual_count, 1.0)  # the area or volume that each point has
     for axis in range(dims):
         room *= max(4.0 * learned.spread[axis], LEAST_SIDE * math.sqrt(learned.variances[0, axis]))
@@ -54,44 +76,47 @@ def find_near(
         for axis in range(dims):
             peaks[age] /= math.sqrt(2.0 * math.pi * learned.variances[age, axis])
 
-    windows, targets = np.empty((len(tracks), 2 * dims), np.float64), np.empty((len(given), dims), np.float64)
+    windows, targets = (
+        np.empty((len(tracks), 2 * dims), np.float64),
+        np.empty((len(points), dims), np.float64),
+    )
     for index in range(len(tracks)):
-        track, form, age = tracks[index], forms[index], age_of(tracks[index])
+        track, state, age = tracks[index], states[index], age_of(tracks[index])
         # Against a miss and a new point, a pair has the odds r pd N(z) / ((1 - r pd) density).
-        widening = form[STRETCH] * (math.sqrt(form[STRETCH]) if dims > 2 else 1.0)
-        form[USUAL_ODDS], form[JUMP_ODDS] = math.log(_odds_of_a_hit(track) * peaks[age] / widening), 0.0
+        widening = state[VARIANCE_FACTOR] * (math.sqrt(state[VARIANCE_FACTOR]) if dims > 2 else 1.0)
+        state[USUAL_ODDS], state[JUMP_ODDS] = math.log(_odds_of_a_hit(track) * peaks[age] / widening), 0.0
         for axis in range(dims):
-            squared = 2.0 * form[USUAL_ODDS] * learned.variances[age, axis] * form[STRETCH]
-            _set_window(scene, windows[index], form, axis, math.sqrt(squared) if squared > 0.0 else -np.inf)
-        is_kept = track.life.misses < 2 or scene.rules.max_lost >= 0.0 or track.embedding >= 0
-        track.life.event = track.life.event if form[USUAL_ODDS] > 0.0 or is_kept else REMOVED
-    for row in range(len(given)):
+            squared = 2.0 * state[USUAL_ODDS] * learned.variances[age, axis] * state[VARIANCE_FACTOR]
+            _set_window(scene, windows[index], state, axis, math.sqrt(squared) if squared > 0.0 else -np.inf)
+        is_kept = track.life.misses < 2 or scene.rules.max_lost >= 0.0 or track.has_embedding != 0
+        track.life.event = track.life.event if state[USUAL_ODDS] > 0.0 or is_kept else REMOVED
+    for row in range(len(points)):
         for axis in range(dims):
-            targets[row, axis] = given[row, axis] if detections[row].reason == UNCONFIRMED else np.inf
+            targets[row, axis] = points[row, axis] if detections[row].reason == UNCONFIRMED else np.inf
     starts, near = overlapping_boxes(windows, targets)
 
-    is_stray, stepless, n_stepless = filled_ints(len(given), 1), np.empty(len(tracks), np.int64), 0
+    is_stray, stepless, n_stepless = filled_ints(len(points), 1), np.empty(len(tracks), np.int64), 0
     for index in range(len(tracks)):
         has_step = False
         for pair in range(starts[index], starts[index + 1]):
-            if pair_odds(scene, tracks[index], forms[index], given[near[pair]]) > 0.0:
+            if pair_odds(scene, tracks[index], states[index], points[near[pair]]) > 0.0:
                 is_stray[near[pair]], has_step = 0, True
         stepless[n_stepless] = index
         n_stepless += (not has_step) & (tracks[index].life.misses == 0) & (tracks[index].chance > 0.0)
     if n_stepless == 0:
-        return Candidates(starts, near)
+        return starts, near
     spacing = math.sqrt(room) if dims < 3 else np.cbrt(room)
-    jumps = _find_jumps(scene, tracks, forms, targets, stepless[:n_stepless], is_stray, spacing, density)
-    return _with_jumps(Candidates(starts, near), jumps)
+    jumps = _find_jumps(scene, tracks, states, targets, stepless[:n_stepless], is_stray, spacing, density)
+    return _with_jumps(starts, near, jumps)
 
 
 @in_place_kernel
-def pair_odds(scene: Record, track: Record, form: Floats, row: Floats) -> float:
+def pair_odds(scene: Record, track: Record, state: Floats, row: Floats) -> float:
     """In logs."""
     dims, moved = len(row), 0.0
     for axis in range(dims):
-        moved += square(row[axis] - form[LAST_SEEN * dims + axis])
-    odds = max(form[USUAL_ODDS] - 0.5 * misfit_of(scene, form, row, age_of(track)), form[JUMP_ODDS])
+        moved += square(row[axis] - state[LAST_SEEN * dims + axis])
+    odds = max(state[USUAL_ODDS] - 0.5 * misfit_of(scene, state, row, age_of(track)), state[JUMP_ODDS])
     return float(odds) if odds > 0.0 and moved <= square(scene.rules.max_step) else -np.inf
 
 
@@ -102,12 +127,12 @@ def _odds_of_a_hit(track: Record) -> float:
 
 
 @in_place_kernel
-def _set_window(scene: Record, window: Floats, form: Floats, axis: int, reach: float) -> None:
+def _set_window(scene: Record, window: Floats, state: Floats, axis: int, reach: float) -> None:
     dims = len(window) // 2
-    last, most = form[LAST_SEEN * dims + axis], scene.rules.max_step
+    last, most = state[LAST_SEEN * dims + axis], scene.rules.max_step
     window[axis], window[dims + axis] = (
-        max(form[axis] - reach, last - most),
-        min(form[axis] + reach, last + most),
+        max(state[axis] - reach, last - most),
+        min(state[axis] + reach, last + most),
     )
 
 
@@ -115,7 +140,7 @@ def _set_window(scene: Record, window: Floats, form: Floats, axis: int, reach: f
 def _find_jumps(
     scene: Record,
     tracks: Records,
-    forms: Floats,
+    states: Floats,
     targets: Floats,
     stepless: Ints,
     is_stray: Ints,
@@ -131,54 +156,69 @@ def _find_jumps(
     windows, jumps = np.empty((len(stepless), 2 * dims), np.float64), filled_ints(len(tracks), -1)
     for place in range(len(stepless)):
         for axis in range(dims):
-            _set_window(scene, windows[place], forms[stepless[place]], axis, LONGEST_JUMP * spacing)
+            _set_window(scene, windows[place], states[stepless[place]], axis, LONGEST_JUMP * spacing)
     starts, near = overlapping_boxes(windows, targets[:n_strays])
     for place in range(len(stepless)):
         index, best, nearest, second = stepless[place], -1, np.inf, np.inf
         for pair in range(starts[place], starts[place + 1]):
             squared = 0.0
             for axis in range(dims):
-                squared += square(targets[near[pair], axis] - forms[index, axis])
+                squared += square(targets[near[pair], axis] - states[index, axis])
             best = strays[near[pair]] if squared < nearest else best
             nearest, second = min(nearest, squared), min(second, max(nearest, squared))
         shell = 2.0 * math.pi * nearest * (2.0 * math.sqrt(nearest) if dims > 2 else 1.0)
         odds = JUMP_SHARE * _odds_of_a_hit(tracks[index]) / (shell * density)
         if second > CLEARLY_NEARER * nearest and odds > 1.0:
-            jumps[index], forms[index, JUMP_ODDS] = best, math.log(min(odds, 1e9))
+            jumps[index], states[index, JUMP_ODDS] = best, math.log(min(odds, 1e9))
     return jumps
 
 
 @kernel
-def _with_jumps(steps: Candidates, jumps: Ints) -> Candidates:
+def _with_jumps(starts: Ints, near: Ints, jumps: Ints) -> tuple[Ints, Ints]:
     """A jump takes the place of its track's candidates."""
-    starts, near = steps
     merged, count = np.empty(len(near) + len(jumps), np.int64), 0
     for index in range(len(jumps)):
         first, end, starts[index] = starts[index], starts[index + 1], count
         for pair in range(first, end if jumps[index] < 0 else first + 1):
             merged[count], count = near[pair] if jumps[index] < 0 else jumps[index], count + 1
     starts[len(jumps)] = count
-    return Candidates(starts, merged[:count])
+    return starts, merged[:count]
+
+
+@kernel
+def _measure_extent(learned: Record, detections: Records, points: Floats) -> None:
+    """The median of the frame's points, and their median distance from it along each axis."""
+    values = np.empty(2 * N_PROBES + 1, np.float64)
+    for axis in range(points.shape[1]):
+        count = 0
+        for row in range(0, len(points), 1 + len(points) // len(values)):
+            values[count] = points[row, axis]
+            count += detections[row].reason == UNCONFIRMED
+        if count > 0:
+            learned.middle[axis] = _median(values[:count])
+            for place in range(count):
+                values[place] = abs(values[place] - learned.middle[axis])
+            learned.spread[axis] = _median(values[:count])
 
 
 @in_place_kernel
-def _learn_extent(learned: Record, detections: Records, given: Floats) -> None:
-    """The mean of the points, and their mean distance from it along each axis."""
-    for row in range(0, len(given), 1 + len(given) // 32):
-        if detections[row].reason == UNCONFIRMED:
-            learned.n_sampled = min(learned.n_sampled + 1.0, MEMORY)
-            for axis in range(given.shape[1]):
-                learned.middle[axis] += (given[row, axis] - learned.middle[axis]) / learned.n_sampled
-                away = abs(given[row, axis] - learned.middle[axis])
-                learned.spread[axis] += (away - learned.spread[axis]) / learned.n_sampled
+def _median(values: Floats) -> float:
+    """Of a few values, which it sorts. Of the middle two, it is the one nearer to 0."""
+    for end in range(1, len(values)):
+        value, place = values[end], end
+        while place > 0 and values[place - 1] > value:
+            values[place], place = values[place - 1], place - 1
+        values[place] = value
+    low, high = values[(len(values) - 1) // 2], values[len(values) // 2]
+    return float(low if abs(low) < abs(high) else high)
 
 
 @kernel
 def _rate_new_tracks(
-    scene: Record, tracks: Records, detections: Records, forms: Floats, given: Floats
+    scene: Record, tracks: Records, detections: Records, states: Floats, points: Floats
 ) -> None:
     """While most tracks are new, nothing fits or nothing is known. The nearest points then show the scale."""
-    learned, dims = scene.points, given.shape[1]
+    learned, dims = scene.points, points.shape[1]
     young, n_young, n_seen = np.empty(len(tracks), np.int64), 0, 0
     for index in range(len(tracks)):
         is_seen = (tracks[index].life.misses == 0) | (learned.counts[0] == 0.0)
@@ -188,17 +228,14 @@ def _rate_new_tracks(
         return
     nearest = np.empty(min(n_young, N_PROBES), np.float64)
     for probe in range(len(nearest)):
-        form, least = forms[young[probe * n_young // len(nearest)]], np.inf
-        for row in range(len(given)):
+        state, least = states[young[probe * n_young // len(nearest)]], np.inf
+        for row in range(len(points)):
             squared = 0.0 if detections[row].reason == UNCONFIRMED else np.inf
             for axis in range(dims):
-                squared += square(given[row, axis] - form[axis])
-            least = squared / form[STRETCH] if squared / form[STRETCH] < least else least
-        place = probe
-        while place > 0 and nearest[place - 1] > least:
-            nearest[place], place = nearest[place - 1], place - 1
-        nearest[place] = least
-    variance, known = nearest[len(nearest) // 2] / (MEDIAN_SQUARE * dims), 0.0
+                squared += square(points[row, axis] - state[axis])
+            least = squared / state[VARIANCE_FACTOR] if squared / state[VARIANCE_FACTOR] < least else least
+        nearest[probe] = least
+    variance, known = _median(nearest) / (MEDIAN_SQUARE * dims), 0.0
     for axis in range(dims):
         known += learned.variances[0, axis] / dims
     if learned.counts[0] == 0.0 or (variance > 4.0 * known and (n_young > 2 or learned.counts[0] < 10.0)):

@@ -9,27 +9,28 @@ import math
 
 import numpy as np
 
-from mot_assoc.arrays import Floats, Record, Records, record_fields
-from mot_assoc.association.overlap import store_box
+from mot_assoc.arrays import Floats, Record, Records
+from mot_assoc.assignment.problem import filled_ints
 from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.lifecycle.rates import RATE, tally
-from mot_assoc.tracking.boxes import corners, square
-from mot_assoc.tracking.records import N_NOTES
+from mot_assoc.lifecycle.report import NOT_FINITE, UNCONFIRMED
+from mot_assoc.tracking.boxes.geometry import square
+from mot_assoc.tracking.boxes.reading import LARGEST
+from mot_assoc.tracking.records import DETECTION, NOTHING_SEEN, GatedPairs, Neighbours
+from mot_assoc.tracking.shapes.states import N_NOTES, carried_over, with_new_rows
 
-# A form has these for each axis, and then its notes: how restless it is against the others, the factor on its
-# variance now, and the log odds of a point just where it is expected, and of its one jump, if any.
+# A state has each of these for each axis.
 POSITION, VELOCITY, LAST_SEEN, LAST_STEP, MEAN_STEP, COPIES = range(6)
-UNREST, STRETCH, USUAL_ODDS, JUMP_ODDS = range(-N_NOTES, 0)
+# And then: its recent squared errors over the scene's; the factor on the scene's variance that it has now; and
+# the log odds of a point just where it is expected, and of its one jump, if any.
+MOBILITY, VARIANCE_FACTOR, USUAL_ODDS, JUMP_ODDS = range(-N_NOTES, 0)
 
 N_AGES, N_TERMS = 4, 3
-MEAN_RATE, UNREST_RATE, OWN_UNREST = 0.35, 0.3, 0.85
-
-
+MEAN_RATE, MOBILITY_RATE = 0.35, 0.3  # the weights of the latest step
+OWN_MOBILITY = 0.85  # how far a track's variance follows its own errors, and not the scene's
+OUTLIER = 9.0  # a squared error, in variances
 PRIOR_STEPS, MEMORY, MOST_SAMPLED = 4.0, 1000.0, 128  # steps; the last in one frame
-
-
-SPECK = 1e-9  # the side of the box that stands in for a point, as a share of its coordinates
-
+RESOLUTION = 1e-9  # the least standard deviation, as a share of the coordinates
 
 POINTS = np.dtype(
     [
@@ -37,49 +38,76 @@ POINTS = np.dtype(
         ("counts", "f8", (N_AGES,)),
         ("weights", "f8", (N_AGES, N_TERMS)),
         ("variances", "f8", (N_AGES, 3)),
-        *((name, "f8", (3,)) for name in ("flow", "middle", "spread")),  # the last two of all points
+        *((name, "f8", (3,)) for name in ("flow", "middle", "spread")),  # the last two of the frame's points
         ("new", RATE),
-        *record_fields("f8", "n_sampled"),
     ]
 )
 
 
 @kernel
-def specks(rows: Floats) -> Floats:
-    """Boxes so small that only the same point twice overlaps. A third axis shifts them, for that reason."""
-    boxes = np.empty((len(rows), 4), np.float64)
-    for index in range(len(rows)):
-        x, y, z = rows[index, 0], rows[index, 1], rows[index, 2] if rows.shape[1] > 2 else 0.0
-        side = SPECK * (abs(x) + abs(y) + abs(z)) + 1e-20
-        store_box(boxes, index, corners(x + z / math.pi, y, side, side))
-    return boxes
+def read_points(points: Floats) -> Records:
+    detections = np.empty(len(points), DETECTION)
+    for row in range(len(points)):
+        detection = detections[row]
+        detection.reason = UNCONFIRMED
+        detection.x.at_low = detection.x.at_high = detection.y.at_low = detection.y.at_high = NOTHING_SEEN
+        for axis in range(points.shape[1]):
+            if not abs(points[row, axis]) < LARGEST:
+                detection.reason = NOT_FINITE
+    return detections
+
+
+@kernel
+def no_neighbours(_: Record, detections: Records) -> Neighbours:
+    """Points do not overlap, so none is another's duplicate."""
+    return Neighbours(filled_ints(len(detections) + 1, 0), np.empty(0, np.int64), np.empty(0, np.float64))
+
+
+@kernel
+def start_points(_scene: Record, tracks: Records, states: Floats, _: Records, points: Floats) -> Floats:
+    grown, dims = with_new_rows(tracks, states, points), points.shape[1]
+    for index in range(len(states), len(tracks)):
+        state = grown[index]
+        for axis in range(dims):
+            state[LAST_SEEN * dims + axis] = state[axis]
+        state[MOBILITY] = state[VARIANCE_FACTOR] = 1.0
+        tracks[index].first_x, tracks[index].first_y = state[0], state[1]
+    return grown
+
+
+@kernel
+def predict_points(
+    scene: Record, tracks: Records, previous: Floats, _: Records, camera_motion: Floats
+) -> Floats:
+    states, dims = carried_over(tracks, previous), (previous.shape[1] - N_NOTES) // COPIES
+    for index in range(len(tracks)):
+        if len(camera_motion) > 0:
+            _transform(states[index], dims, camera_motion)
+        _predict(scene, tracks[index], states[index], dims)
+    return states
 
 
 @in_place_kernel
-def start(form: Floats, dims: int) -> None:
-    for axis in range(dims):
-        form[LAST_SEEN * dims + axis] = form[axis]
-    form[UNREST] = form[STRETCH] = 1.0
-
-
-@in_place_kernel
-def transform(form: Floats, dims: int, affine: Floats) -> None:
+def _transform(state: Floats, dims: int, affine: Floats) -> None:
     for copy in (LAST_SEEN, LAST_STEP, MEAN_STEP):
-        x, y = form[copy * dims], form[copy * dims + 1]
+        x, y = state[copy * dims], state[copy * dims + 1]
         for axis in range(2):
             shift = affine[axis, 2] * (copy == LAST_SEEN)
-            form[copy * dims + axis] = affine[axis, 0] * x + affine[axis, 1] * y + shift
+            state[copy * dims + axis] = affine[axis, 0] * x + affine[axis, 1] * y + shift
 
 
 @in_place_kernel
-def predict(scene: Record, track: Record, form: Floats, dims: int, time: float) -> None:
-    weights, steps = scene.points.weights[age_of(track)], _steps_since(scene, track, time)
+def _predict(scene: Record, track: Record, state: Floats, dims: int) -> None:
+    weights, steps = scene.points.weights[age_of(track)], _steps_since(scene, track)
     for axis in range(dims):
-        velocity = weights[0] * form[LAST_STEP * dims + axis] + weights[1] * form[MEAN_STEP * dims + axis]
+        velocity = weights[0] * state[LAST_STEP * dims + axis] + weights[1] * state[MEAN_STEP * dims + axis]
         velocity += weights[2] * scene.points.flow[axis]
-        form[VELOCITY * dims + axis], form[axis] = velocity, form[LAST_SEEN * dims + axis] + steps * velocity
+        state[VELOCITY * dims + axis], state[axis] = (
+            velocity,
+            state[LAST_SEEN * dims + axis] + steps * velocity,
+        )
     # Between a random walk, whose variance grows with the time, and a wrong velocity's, with its square.
-    form[STRETCH] = steps * math.sqrt(steps) * (1.0 + OWN_UNREST * (form[UNREST] - 1.0))
+    state[VARIANCE_FACTOR] = steps * math.sqrt(steps) * (1.0 + OWN_MOBILITY * (state[MOBILITY] - 1.0))
 
 
 @in_place_kernel
@@ -88,45 +116,49 @@ def age_of(track: Record) -> int:
 
 
 @in_place_kernel
-def _steps_since(scene: Record, track: Record, time: float) -> float:
-    return float(max((time - track.life.last_seen) / scene.rules.frame_period, 1e-3))
+def _steps_since(scene: Record, track: Record) -> float:
+    return float(max((scene.clock.time - track.life.last_seen) / scene.rules.frame_period, 1e-3))
 
 
 @in_place_kernel
-def misfit_of(scene: Record, form: Floats, row: Floats, age: int) -> float:
+def misfit_of(scene: Record, state: Floats, row: Floats, age: int) -> float:
     """The squared Mahalanobis distance from the prediction, for a track of that age."""
     total = 0.0
     for axis in range(len(row)):
-        total += square(row[axis] - form[axis]) / scene.points.variances[age, axis]
-    return float(total / form[STRETCH])
+        total += square(row[axis] - state[axis]) / scene.points.variances[age, axis]
+    return float(total / state[VARIANCE_FACTOR])
 
 
 @in_place_kernel
-def update_all(scene: Record, tracks: Records, forms: Floats, given: Floats) -> None:
+def update_points(
+    scene: Record, tracks: Records, states: Floats, _detections: Records, points: Floats, _: GatedPairs
+) -> None:
     """Move each track to its point, and learn from a sample of the steps."""
-    learned, dims, n_taken = scene.points, given.shape[1], 0
+    learned, dims, n_taken = scene.points, points.shape[1], 0
     stride, flow_x, flow_y, flow_z = 1 + len(tracks) // MOST_SAMPLED, 0.0, 0.0, 0.0
     for index in range(len(tracks)):
-        track, form = tracks[index], forms[index]
+        track, state = tracks[index], states[index]
         if track.detection < 0:
             continue
-        row, age, steps = given[track.detection], age_of(track), _steps_since(scene, track, scene.clock.time)
-        misfit = misfit_of(scene, form, row, age) / dims
+        row, age, steps = points[track.detection], age_of(track), _steps_since(scene, track)
+        misfit = misfit_of(scene, state, row, age) / dims
         if track.life.misses == 0 and (
             (age < N_AGES - 1 and index < 8 * MOST_SAMPLED) or (index + track.life.hits) % stride == 0
         ):
-            _tally_step(learned, age, form, row, steps, min(1.0, 9.0 / (misfit + 1e-9)))
-        unrest = (misfit if form[JUMP_ODDS] > 0.0 else min(misfit, 9.0)) * (
-            1.0 + OWN_UNREST * (form[UNREST] - 1.0)
+            _tally_step(learned, age, state, row, steps, min(1.0, OUTLIER / (misfit + 1e-9)))
+        mobility = (misfit if state[JUMP_ODDS] > 0.0 else min(misfit, OUTLIER)) * (
+            1.0 + OWN_MOBILITY * (state[MOBILITY] - 1.0)
         )
-        form[UNREST] += UNREST_RATE * (min(unrest, 1e6) - form[UNREST])
+        state[MOBILITY] += MOBILITY_RATE * (min(mobility, 1e6) - state[MOBILITY])
         for axis in range(dims):
-            step, mean = (row[axis] - form[LAST_SEEN * dims + axis]) / steps, MEAN_STEP * dims + axis
-            form[mean] += max(MEAN_RATE, 1.0 / track.life.hits) * (step - form[mean])
-            form[LAST_STEP * dims + axis], form[VELOCITY * dims + axis] = step, form[mean]
-            form[axis] = form[LAST_SEEN * dims + axis] = row[axis]
-        flow_x, flow_y = flow_x + form[LAST_STEP * dims], flow_y + form[LAST_STEP * dims + 1]
-        flow_z, n_taken = flow_z + form[LAST_STEP * dims + dims - 1], n_taken + 1
+            step, mean = (row[axis] - state[LAST_SEEN * dims + axis]) / steps, MEAN_STEP * dims + axis
+            state[mean] += max(MEAN_RATE, 1.0 / track.life.hits) * (step - state[mean])
+            state[LAST_STEP * dims + axis], state[VELOCITY * dims + axis] = step, state[mean]
+            state[axis] = state[LAST_SEEN * dims + axis] = row[axis]
+        away = square(row[0] - track.first_x) + square(row[1] - track.first_y)
+        track.has_moved |= away > square(OUTLIER) * (learned.variances[age, 0] + learned.variances[age, 1])
+        flow_x, flow_y = flow_x + state[LAST_STEP * dims], flow_y + state[LAST_STEP * dims + 1]
+        flow_z, n_taken = flow_z + state[LAST_STEP * dims + dims - 1], n_taken + 1
     if len(tracks) > 0:
         tally(learned.new, scene.scores.n_usable - n_taken, scene.scores.n_usable, 30.0 * MEMORY)
     if n_taken > 0:
@@ -139,14 +171,14 @@ def update_all(scene: Record, tracks: Records, forms: Floats, given: Floats) -> 
 
 
 @in_place_kernel
-def _tally_step(learned: Record, age: int, form: Floats, row: Floats, steps: float, weight: float) -> None:
+def _tally_step(learned: Record, age: int, state: Floats, row: Floats, steps: float, weight: float) -> None:
     dims = len(row)
     learned.counts[age] += 1.0
     for axis in range(dims):
-        step = (row[axis] - form[LAST_SEEN * dims + axis]) / steps
-        terms = (form[LAST_STEP * dims + axis], form[MEAN_STEP * dims + axis], learned.flow[axis], step)
+        step = (row[axis] - state[LAST_SEEN * dims + axis]) / steps
+        terms = (state[LAST_STEP * dims + axis], state[MEAN_STEP * dims + axis], learned.flow[axis], step)
         for first in range(N_TERMS + 1):
-            scaled = weight * terms[first] * steps * steps / form[STRETCH]
+            scaled = weight * terms[first] * steps * steps / state[VARIANCE_FACTOR]
             for second in range(N_TERMS + 1):
                 learned.products[age, axis, first, second] += scaled * terms[second]
 
@@ -199,6 +231,6 @@ def bound_variances(learned: Record, age: int, dims: int) -> None:
     least = 1e-60
     for axis in range(dims):
         least = max(least, 1e-3 * learned.variances[age, axis], 1e-4 * learned.variances[0, axis])
-        least = max(least, square(1e-5 * learned.spread[axis] + SPECK * abs(learned.middle[axis])))
+        least = max(least, square(1e-5 * learned.spread[axis] + RESOLUTION * abs(learned.middle[axis])))
     for axis in range(dims):
         learned.variances[age, axis] = max(learned.variances[age, axis], least)

@@ -1,0 +1,1 @@
+"""The stages for upright boxes. Keypoints and oriented boxes build on them."""
