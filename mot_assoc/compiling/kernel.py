@@ -84,9 +84,10 @@ def _compiled[F: Callable[..., Any]](function: F, options: dict[str, Any]) -> F:
 
 
 def _digest_of_parts(function: Callable[..., Any]) -> str:
-    """Tells apart the kernels that one factory makes, by the modules of the kernels that each closes over."""
-    modules = [getattr(cell.cell_contents, "__module__", "") for cell in function.__closure__ or ()]
-    return hashlib.sha256(repr(modules).encode()).hexdigest()[:6] if modules else ""
+    """Tells apart the kernels that one factory makes, by the kernels that each closes over."""
+    parts = [cell.cell_contents for cell in function.__closure__ or ()]
+    names = [(part.__module__, part.__qualname__) for part in parts if callable(part)]
+    return hashlib.sha256(repr(names).encode()).hexdigest()[:6] if names else ""
 
 
 @cache

@@ -72,7 +72,7 @@ def own_costs(cost: Cost, pairs: Pairs) -> Floats:
         raise InputError(
             f"cost must return one number for each of the {len(pairs)} pairs; got shape {costs.shape}"
         )
-    if not (costs > -np.inf).all():
+    if len(costs) and not costs[costs.argmin()] > -np.inf:  # a NaN counts as the least
         raise InputError("cost returned NaN or -inf; to forbid a pair, return inf")
     return costs
 

@@ -21,7 +21,7 @@ USUAL_DETECTION, MOST_DETECTION = 0.9, 0.98
 USUAL_RETURN = 0.4  # over the length of the gap
 PRIOR_WEIGHT, MEMORY = 10.0, 2000.0  # chances of a detection; for births, seconds of tracking one object
 HIDDEN_MISS = 0.4  # the share of its chance that a covered object loses
-USUAL_BIRTH_RATE = 0.15  # per second of tracking one object
+USUAL_BIRTH_RATE, MOST_BIRTH_RATE = 0.15, 0.5  # per second of tracking one object
 LEAST_DEPARTURES = 0.05  # a second
 WEAK_SCORE = 0.3  # a box that never scores more must move to be reported
 USUAL_FIT = 0.7  # the IoU of a prediction and its detection
@@ -91,7 +91,9 @@ def departure_rate(scene: Record) -> float:
 
 @in_place_kernel
 def tally_births(scene: Record, n_born: int, n_seen: int) -> None:
-    tally(scene.rates.births, n_born, n_seen * min(scene.clock.dt * scene.rules.time_scale, 1.0), MEMORY)
+    births = scene.rates.births
+    tally(births, n_born, n_seen * min(scene.clock.dt * scene.rules.time_scale, 1.0), MEMORY)
+    births.total = min(births.total, MOST_BIRTH_RATE * (births.exposure + PRIOR_WEIGHT))
 
 
 @in_place_kernel

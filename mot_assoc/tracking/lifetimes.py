@@ -3,7 +3,7 @@
 import math
 
 from mot_assoc.arrays import Record, Records
-from mot_assoc.compiling.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.lifecycle.existence import DROPPED_BELOW, REPORTED_ABOVE, after_time
 from mot_assoc.lifecycle.life import (
     NO_EVENT,
@@ -82,7 +82,7 @@ def record_outcomes(scene: Record, tracks: Records, detections: Records) -> None
                 track.reported = existence.is_worth_predicting(scene.model, track)
 
 
-@kernel
+@in_place_kernel
 def start_tracks(scene: Record, buffer: Records, count: int, detections: Records) -> int:
     """Add a track after the first `count` for each detection that is left over. Returns the new count."""
     for row in range(len(detections)):

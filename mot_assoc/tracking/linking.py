@@ -24,6 +24,7 @@ from mot_assoc.tracking.boxes.image import occupancy
 from mot_assoc.tracking.existence import birth_rate
 
 FARTHEST_LINK = 12.0  # box sizes
+MOST_GROWTH = 4.0  # of the area
 ANYWHERE = 1.5  # the cost of coming back at any place, which only appearance can outweigh
 
 
@@ -167,7 +168,8 @@ def _cost_of_pair(
             < distance
         ):
             return np.inf
-        if lost.chance > 0.0:
+        areas = track_area(lost) / track_area(track)
+        if (lost.chance > 0.0) & (1.0 / MOST_GROWTH < areas < MOST_GROWTH):
             cost = link_cost(scene, before, after if track.life.hits > 1 else _at_best(before, after))
             # Among other objects, one of those is the likelier explanation.
             cost += scene.model.link_crowding * (lost.hidden + detections[track.detection].crowding)

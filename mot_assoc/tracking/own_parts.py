@@ -9,7 +9,7 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Ints, Record, Records
 from mot_assoc.assignment.api import assign
-from mot_assoc.assignment.problem import filled_ints
+from mot_assoc.assignment.problem import filled, filled_ints
 from mot_assoc.compiling.kernel import kernel
 from mot_assoc.lifecycle.life import REMOVED
 from mot_assoc.lifecycle.pairs import Cost, Pairs, Solver, own_costs, own_matching
@@ -39,8 +39,8 @@ class OwnParts:
 
     def cost(self, tracks: Records, states: Floats, near: GatedPairs, terms: Floats) -> Floats:
         frame, count = self._frame, len(self._frame.shapes)
-        self._own_costs = costs = total_costs(tracks, states, near, terms)
-        (self._places, rows, cols), columns = _allowed(near, costs, terms)
+        self._own_costs, (self._places, rows, cols), columns = _allowed(tracks, states, near, terms)
+        costs = self._own_costs
         self._pairs = Pairs(
             rows=rows,
             cols=cols,
@@ -48,8 +48,8 @@ class OwnParts:
             terms=dict(zip(TERMS, columns, strict=True)),
             tracks=self._show(tracks, states),
             detections=self._inputs,
-            scores=frame.scores.copy() if len(frame.scores) else np.full(count, np.nan),
-            classes=frame.classes[:count] if len(frame.classes) else np.full(count, NO_CLASS),
+            scores=frame.scores.copy() if len(frame.scores) else filled(count, np.nan),
+            classes=frame.classes[:count] if len(frame.classes) else filled_ints(count, NO_CLASS),
         )
         if self._cost:
             costs = costs.copy()
@@ -87,9 +87,9 @@ def solver_of_matrix(costs: Floats, method: str, is_strict: bool) -> Callable[..
 
 
 @kernel
-def _allowed(near: GatedPairs, costs: Floats, terms: Floats) -> tuple[Ints, Floats]:
-    """Of the pairs with a finite cost: rows of their places, tracks and detections; and a row for each term."""
-    count = 0
+def _allowed(tracks: Records, states: Floats, near: GatedPairs, terms: Floats) -> tuple[Floats, Ints, Floats]:
+    """All costs. Then, of the finite ones, rows of places, tracks and detections; and a row for each term."""
+    costs, count = total_costs(tracks, states, near, terms), 0
     for cost in costs:
         count += cost < np.inf
     indices, columns, count = np.empty((3, count), np.int64), np.empty((N_TERMS, count), np.float64), 0
@@ -100,7 +100,7 @@ def _allowed(near: GatedPairs, costs: Floats, terms: Floats) -> tuple[Ints, Floa
                 for term in range(N_TERMS):
                     columns[term, count] = terms[pair, term]
                 count += 1
-    return indices, columns
+    return costs, indices, columns
 
 
 @kernel

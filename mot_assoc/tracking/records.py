@@ -109,3 +109,5 @@ class GatedPairs(NamedTuple):
     cols: Ints
     overlaps: Floats
     distances: Floats  # squared, and in standard deviations; of points, minus the log odds
+    near_starts: Ints  # as the first two, with those beyond the gate that touch it
+    near: Ints

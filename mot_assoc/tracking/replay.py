@@ -17,7 +17,7 @@ from mot_assoc.tracking.scene import new_scene
 from mot_assoc.tracking.settings import Settings
 from mot_assoc.tracking.shapes import SHAPES
 from mot_assoc.tracking.shapes.interface import Shape
-from mot_assoc.tracking.step import Step, box_step, make_step
+from mot_assoc.tracking.step import HALVES, Step, box_step, make_step
 
 ROWS_PER_CALL = 20_000  # Python gets a turn in between, and so can see Ctrl-C
 N_COLUMNS = 8  # frame, id, left, top, width, height, score, class
@@ -75,7 +75,7 @@ def replay(recording: Recording, settings: Settings, scene: Records | None = Non
     elif count and (len(recording.shapes) != count or width not in shape.widths):
         raise InputError(f"the detections are not of the shape {settings.shape!r}")
     else:
-        run, given = _make_loop(make_step(shape)), as_floats(recording.shapes, "the shapes")
+        run, given = _make_loop(make_step(*HALVES[settings.shape])), as_floats(recording.shapes, "the shapes")
     scene, recording = new_scene(settings) if scene is None else scene, recording._replace(shapes=given)
     table = TrackTable(np.empty(0, TRACK), np.empty((0, shape.state_width(width))), NO_MATRIX)
     log = np.empty(count, OUTCOME), np.zeros((count, width))

@@ -29,7 +29,9 @@ CLOCK = np.dtype(
     [
         *record_fields("f8", "time dt start"),  # `start` is the time of the first detections
         *record_fields("f8", "since_fading since_renewal"),  # seconds, for `learning.py`
-        *record_fields("i8", "n_frames last_loss"),  # the second is the latest frame before which time was lost
+        *record_fields(
+            "i8", "n_frames last_loss"
+        ),  # the second is the latest frame before which time was lost
     ]
 )
 

@@ -1,13 +1,12 @@
 """One frame, with nothing from later ones. docs/algorithm.md explains each stage."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-from mot_assoc.arrays import Record, Records
-from mot_assoc.compiling.kernel import kernel
-from mot_assoc.tracking import costs
+from mot_assoc.arrays import Floats, Ints, Record, Records
+from mot_assoc.compiling.kernel import kernel, with_fixed_types
 from mot_assoc.tracking.appearance import update_embeddings
-from mot_assoc.tracking.costs import add_attribute_terms, take_pairs
+from mot_assoc.tracking.costs import add_attribute_terms, best_matching, take_pairs, total_costs
 from mot_assoc.tracking.detections import find_duplicates, read_attributes
 from mot_assoc.tracking.learning import learn
 from mot_assoc.tracking.lifetimes import (
@@ -18,7 +17,7 @@ from mot_assoc.tracking.lifetimes import (
     start_tracks,
 )
 from mot_assoc.tracking.linking import link_tracks
-from mot_assoc.tracking.records import Frame, TrackTable
+from mot_assoc.tracking.records import Frame, GatedPairs, Neighbours, TrackTable
 from mot_assoc.tracking.shapes import SHAPES
 from mot_assoc.tracking.shapes.interface import Shape
 
@@ -26,15 +25,23 @@ type Part = Callable[..., Any]
 type Step = Callable[[Record, TrackTable, Records, Frame], tuple[TrackTable, Records]]
 
 
-def make_step(shape: Shape, cost: Part = costs.total_costs, solve: Part = costs.best_matching) -> Step:
-    """The step for a shape, with the parts that users can replace. See `own_parts.py` for those."""
+class Paired(NamedTuple):
+    """A frame, when its pairs have their costs."""
+
+    tracks: Records
+    states: Floats
+    detections: Records
+    neighbours: Neighbours
+    pairs: GatedPairs
+    terms: Floats
+
+
+def make_halves(shape: Shape) -> tuple[Part, Part]:
+    """The stages before the solver and after it. `buffer` has a place for each previous track and detection."""
     read, find_neighbours, predict, gate, shape_terms, update, start = shape.stages
     has_size = shape.has_size
 
-    def step(
-        scene: Record, previous: TrackTable, buffer: Records, frame: Frame
-    ) -> tuple[TrackTable, Records]:
-        """The new tracks, and the detections. `buffer` has a place for each previous track and detection."""
+    def before(scene: Record, previous: TrackTable, buffer: Records, frame: Frame) -> Paired:
         detections = read(frame.shapes)
         read_attributes(scene, frame, detections)
         neighbours = find_neighbours(scene, detections)
@@ -50,12 +57,15 @@ def make_step(shape: Shape, cost: Part = costs.total_costs, solve: Part = costs.
         # 3. Cost
         terms = shape_terms(scene, tracks, detections, pairs)
         add_attribute_terms(scene, tracks, detections, pairs, (previous.embeddings, frame.embeddings), terms)
-        pair_costs = cost(tracks, states, pairs, terms)
+        return Paired(tracks, states, detections, neighbours, pairs, terms)
 
-        # 4. Solve
-        take_pairs(scene, tracks, detections, solve(scene, tracks, detections, pairs, pair_costs))
+    def after(
+        scene: Record, previous: TrackTable, buffer: Records, frame: Frame, paired: Paired, matching: Ints
+    ) -> TrackTable:
+        tracks, states, detections, neighbours, pairs, _ = paired
 
         # 5. Update
+        take_pairs(scene, tracks, detections, matching)
         find_duplicates(tracks, detections, neighbours)
         update(scene, tracks, states, detections, frame.shapes, pairs)
         record_outcomes(scene, tracks, detections)
@@ -69,9 +79,27 @@ def make_step(shape: Shape, cost: Part = costs.total_costs, solve: Part = costs.
 
         # 7. Learn
         learn(scene, tracks, detections)
-        return TrackTable(tracks, states, embeddings), detections
+        return TrackTable(tracks, states, embeddings)
+
+    return before, after
+
+
+def make_step(before: Part, after: Part, cost: Part = total_costs, solve: Part = best_matching) -> Step:
+    """The step, which returns the new tracks and the detections. `own_parts.py` has a user's cost and solve."""
+
+    def step(
+        scene: Record, previous: TrackTable, buffer: Records, frame: Frame
+    ) -> tuple[TrackTable, Records]:
+        paired = before(scene, previous, buffer, frame)
+        costs = cost(paired.tracks, paired.states, paired.pairs, paired.terms)
+        matching = solve(scene, paired.tracks, paired.detections, paired.pairs, costs)  # 4. Solve
+        return after(scene, previous, buffer, frame, paired, matching), paired.detections
 
     return step
 
 
-box_step = kernel(make_step(SHAPES["box"]))
+# For boxes, all of it is one compiled call. Other shapes call each stage from Python.
+_box_halves = [kernel(half) for half in make_halves(SHAPES["box"])]
+box_step = kernel(make_step(*_box_halves))
+HALVES = {name: make_halves(shape) for name, shape in SHAPES.items()}
+HALVES["box"] = with_fixed_types(_box_halves[0]), with_fixed_types(_box_halves[1])

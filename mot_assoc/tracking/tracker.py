@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from mot_assoc.arrays import Floats, Ints, Records, as_floats, as_vector
 from mot_assoc.assignment.padding import MAX_PADDED_SIZE
-from mot_assoc.compiling.kernel import as_argument
+from mot_assoc.compiling.kernel import as_argument, with_fixed_types
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike
 from mot_assoc.lifecycle.classes import ClassRules
@@ -24,11 +24,12 @@ from mot_assoc.tracking.result import ShapeTracks, Tracks
 from mot_assoc.tracking.scene import new_scene
 from mot_assoc.tracking.settings import Settings
 from mot_assoc.tracking.shapes import SHAPES
-from mot_assoc.tracking.step import Step, make_step
+from mot_assoc.tracking.step import HALVES, Step, make_step
 
 LONG_STEP, LONG_STEP_OF_DATES = 150, 100_000  # frame periods
 RECENT_DATES = (1e9, 4e9)  # seconds since 1970
 _TRACK_BYTES, _INT = np.dtype((np.void, TRACK.itemsize)), np.dtype(np.int64)
+_update_frame = with_fixed_types(update_frame)
 _NO_DETECTIONS = np.empty(0, DETECTION)
 
 
@@ -173,7 +174,7 @@ class Tracker:
         size, width = len(self._tracks) + count, self._embeddings.shape[1] or inputs[4].shape[1]
         buffer, embeddings = _new_tracks(size), np.zeros((size, width)) if width else NO_MATRIX
         indices, boxes = np.empty(2 * size + count, _INT), np.empty((size, 4))
-        n_tracks, n_reported = update_frame(
+        n_tracks, n_reported = _update_frame(
             self._scene, self._tracks, self._embeddings, *inputs, buffer, embeddings, indices, boxes
         )
         self._tracks, self._embeddings = buffer[:n_tracks], embeddings
@@ -181,7 +182,7 @@ class Tracker:
 
     def _run_in_stages(self, frame: Frame, inputs: ArrayLike, pair_costs: ArrayLike | None) -> Tracks:
         """The same step, from Python. It works on a copy of the scene, since any stage may raise."""
-        frame, states = self._of_one_width(frame, inputs)
+        frame, states = self._of_one_width(frame, inputs) if self._shape.copies else (frame, self._states)
         step, scene = self._step_for(frame, inputs, pair_costs), _copied(self._scene)
         buffer = _new_tracks(len(self._tracks) + len(frame.shapes))
         table, detections = step(
@@ -191,21 +192,21 @@ class Tracker:
         return self._result(table.records, table.states, detections, frame.time)
 
     def _step_for(self, frame: Frame, inputs: ArrayLike, pair_costs: ArrayLike | None) -> Step:
-        solver = self._settings.solver
+        solver, halves = self._settings.solver, HALVES[self._settings.shape]
         if pair_costs is not None:
             if self._cost or callable(solver):
                 raise InputError("pair_costs cannot be combined with a cost or a solver of your own")
             costs = self._checked_pair_costs(pair_costs, frame.shapes)
             is_strict = self._settings.class_matching == "strict"
-            return make_step(self._shape, solve=solver_of_matrix(costs, solver, is_strict))
+            return make_step(*halves, solve=solver_of_matrix(costs, solver, is_strict))
         if self._cost is None and not callable(solver):
-            return make_step(self._shape)
+            return make_step(*halves)
 
         def show(tracks: Records, states: Floats) -> Tracks:
             return self._result(_copied(tracks), states.copy(), _NO_DETECTIONS, frame.time, of_all=True)
 
         own = OwnParts(self._cost, solver, frame, as_floats(inputs, "the detections").copy(), show)
-        return make_step(self._shape, own.cost, own.solve)
+        return make_step(*halves, own.cost, own.solve)
 
     def _result(
         self, records: Records, states: Floats, detections: Records, time: float, of_all: bool = False
@@ -278,7 +279,7 @@ def _new_tracks(count: int) -> Records:
 
 
 def _copied(records: Records) -> Records:
-    return np.ndarray(len(records), records.dtype, bytearray(records.view(np.uint8)))
+    return np.ndarray(len(records), records.dtype, bytearray(records.tobytes()))
 
 
 def checked_affine(transform: ArrayLike) -> Floats:

@@ -77,12 +77,14 @@ def precision_of(span: Record, noise: tuple[float, float]) -> Precision:
 
 
 @in_place_kernel
-def compare_span(model: Record, span: Record, seen: Record, precision: Precision) -> tuple[float, int]:
+def compare_span(
+    model: Record, span: Record, seen: Record, edges: tuple[float, float], precision: Precision
+) -> tuple[float, int]:
     """The squared Mahalanobis distance of a detection's two edges, and which of them is taken to be cut.
 
     A cut edge has the cost of the cut in place of its innovation. It stays cut while the cause is there.
     """
-    low, high = seen.low - span.low.place, seen.high - span.high.place
+    low, high = edges[0] - span.low.place, edges[1] - span.high.place
     by_low, by_high = low * low * precision.low, high * high * precision.high
     # d^2 = v' inverse(S) v, as that of the low edge plus that of the high edge, given the low one
     rest = high - precision.slope * low

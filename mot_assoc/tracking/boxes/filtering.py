@@ -82,7 +82,7 @@ def update_box(scene: Record, track: Record, detection: Record, cuts: tuple[int,
     for span, noise in ((track.x, scene.noise.x), (track.y, scene.noise.y)):
         span.unit = length(span) * math.sqrt(box_area)
         if (life.hits == SETTLED_HITS) & is_real:
-            tally_speed(noise, span, box_area)
+            tally_speed(noise, span, scene.model.speed * scene.rules.time_scale, box_area)
     scene.noise.count += is_typical
 
 

@@ -16,6 +16,7 @@ LEARNING_RATE, LARGEST_STEP = 4.0, 0.3  # the second is a share of a variance, i
 OUTLIER = 2.0  # standard deviations, at which an innovation is clipped
 DRIFT_WEIGHT = 8.0  # innovations that keep their sign for long speak for the acceleration
 LEAST, MOST = 0.01, 1e3  # factors on the priors
+MOST_SPEED = 3.0  # a factor on the prior
 SPEED_MARGIN = 2.5  # a factor on the variance that was learned
 FLOW_MEMORY, SPEED_MEMORY, SPEED_WEIGHT = 30.0, 100.0, 2.0  # velocities
 
@@ -94,8 +95,9 @@ def tally_flow(noise: Record, span: Record) -> None:
 
 
 @in_place_kernel
-def tally_speed(noise: Record, span: Record, box_area: float) -> None:
-    tally(noise.speed, (square(span.velocity) + span.velocity_variance) / box_area, 1.0, SPEED_MEMORY)
+def tally_speed(noise: Record, span: Record, usual_speed: float, box_area: float) -> None:
+    squared = (square(span.velocity) + span.velocity_variance) / box_area
+    tally(noise.speed, min(squared, square(MOST_SPEED * usual_speed)), 1.0, SPEED_MEMORY)
 
 
 @in_place_kernel

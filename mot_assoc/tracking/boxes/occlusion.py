@@ -15,15 +15,15 @@ SHARED_GAIN = 0.25  # of IoU: by how much two tracks together must fit a box bet
 
 
 @in_place_kernel
-def measure_occlusion(scene: Record, tracks: Records, detections: Records, near: GatedPairs) -> None:
+def measure_occlusion(scene: Record, tracks: Records, detections: Records, pairs: GatedPairs) -> None:
     """For each track with an id: what other tracks' detections hide of it, and which lie where it is."""
     for index in range(len(tracks)):
         track = tracks[index]
         if track.life.id == NO_ID:
             continue
         box, covered = track_box(track), 0.0
-        for pair in range(near.starts[index], near.starts[index + 1]):
-            detection = detections[near.cols[pair]]
+        for pair in range(pairs.near_starts[index], pairs.near_starts[index + 1]):
+            detection = detections[pairs.near[pair]]
             if detection.track == index:
                 continue
             shared = intersection(box, detection_box(detection))

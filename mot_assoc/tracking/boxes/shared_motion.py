@@ -82,7 +82,9 @@ def _collect_votes(scene: Record, tracks: Records, detections: Records, votes: R
         is_steady = (
             (track.life.misses == 0) & (track.life.existence > REPORTED_ABOVE) & (track.is_sharing == 0)
         )
-        row, distance = _nearest_detection(track, detections) if is_steady & (count < len(votes)) else (-1, 0.0)
+        row, distance = (
+            _nearest_detection(track, detections) if is_steady & (count < len(votes)) else (-1, 0.0)
+        )
         place = 0  # of two tracks with the same detection, only the nearer votes
         while place < count and votes[place].detection != row:
             place += 1
@@ -104,7 +106,12 @@ def _collect_votes(scene: Record, tracks: Records, detections: Records, votes: R
             of_size = (
                 span.low.variance + span.high.variance - 2.0 * span.between_edges + errors[0] + errors[1]
             )
-            cast.grown, cast.growth_weight = high - low, (cut == NEITHER) / of_size
+            cast.grown, cast.growth_weight = (
+                high - low,
+                (cut == NEITHER) / (of_size + square(high - low) / OUTLIER),
+            )
+            if cut == NEITHER:  # where the edges disagree, either may be the one that is right
+                cast.variance += max(square(high - low) / OUTLIER - of_size, 0.0)
     return count
 
 

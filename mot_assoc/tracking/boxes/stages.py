@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from mot_assoc.arrays import Floats, Record, Records
-from mot_assoc.compiling.kernel import in_place_kernel, kernel
+from mot_assoc.compiling.kernel import called_kernel, in_place_kernel, kernel
 from mot_assoc.lifecycle.existence import DROPPED_BELOW
 from mot_assoc.lifecycle.life import NO_ID
 from mot_assoc.motion.span import position_variance
 from mot_assoc.tracking.boxes.filtering import measurement_noise, predict_box, start_box, update_box
-from mot_assoc.tracking.boxes.gating import FARTHEST, compare_boxes, is_within_gate, precisions_of
-from mot_assoc.tracking.boxes.geometry import centre, square, track_area, track_box
+from mot_assoc.tracking.boxes.gating import FARTHEST, compare_boxes, precisions_of
+from mot_assoc.tracking.boxes.geometry import centre, detection_box, square, track_area, track_box
 from mot_assoc.tracking.boxes.image import outside_share, widen_image
 from mot_assoc.tracking.boxes.noise import MEMORY, learn_noise
 from mot_assoc.tracking.boxes.occlusion import measure_occlusion
@@ -42,7 +42,6 @@ def predict_boxes(
 
 @kernel
 def box_terms(scene: Record, tracks: Records, detections: Records, pairs: GatedPairs) -> Floats:
-    """The motion is inf for a pair that is near, but beyond the gate."""
     model, terms = scene.model, np.empty((len(pairs.cols), N_TERMS), np.float64)
     # Where objects appear often, or frames are few, a stray detection is less likely someone lost.
     if_lost = model.pair_lost + model.pair_births * birth_rate_log(scene.rates)
@@ -57,12 +56,8 @@ def box_terms(scene: Record, tracks: Records, detections: Records, pairs: GatedP
         )
         for pair in range(pairs.starts[index], pairs.starts[index + 1]):
             detection, distance = detections[pairs.cols[pair]], pairs.distances[pair]
-            terms[pair, MOTION] = np.inf
-            if is_within_gate(scene, distance, pairs.overlaps[pair]):
-                # -log p(z) = c + (n + 4) / 2 log(1 + d^2 / n): Student's t, for the Mahalanobis distance d
-                terms[pair, MOTION] = spread + model.pair_distance * math.log(
-                    1.0 + distance / DEGREES_OF_FREEDOM
-                )
+            # -log p(z) = c + (n + 4) / 2 log(1 + d^2 / n): Student's t, for the Mahalanobis distance d
+            terms[pair, MOTION] = spread + model.pair_distance * math.log(1.0 + distance / DEGREES_OF_FREEDOM)
             terms[pair, OVERLAP], terms[pair, DETECTION] = -model.pair_overlap * pairs.overlaps[pair], seen
             terms[pair, SCORE] = detection.clutter - model.pair_quality * detection.quality
     return terms
@@ -90,7 +85,7 @@ def _cost_of_being_seen(model: Record, track: Record) -> float:
     return float(cost + math.log(1.0 + life.misses) if life.misses > 0 else cost)
 
 
-@kernel
+@called_kernel
 def update_boxes(
     scene: Record, tracks: Records, _states: Floats, detections: Records, _: Floats, pairs: GatedPairs
 ) -> None:
@@ -112,7 +107,9 @@ def update_boxes(
 
 @in_place_kernel
 def _update_track(scene: Record, track: Record, detection: Record, learns: bool) -> None:
-    distance, detection.fit, cuts = compare_boxes(scene, track, detection, precisions_of(scene, track))
+    distance, detection.fit, cuts = compare_boxes(
+        scene, track, precisions_of(scene, track), detection, detection_box(detection)
+    )
     if not distance <= FARTHEST:  # only a caller's `pair_costs` can make such a pair
         start_box(scene, track, detection)
         return

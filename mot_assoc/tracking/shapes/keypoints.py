@@ -63,7 +63,7 @@ def anchor(tracks: Records, states: Floats) -> None:
 
 
 @in_place_kernel
-def compare(track: Record, state: Floats, _detection: Record, row: Floats, _: Floats) -> tuple[Box, float]:
+def compare(track: Record, state: Floats, _detection: Record, row: Floats) -> tuple[Box, float]:
     """The detection's box, with the track's keypoints for those that it lacks; and their OKS."""
     best, similarity, total = _best_score(row), 0.0, 1e-300
     for at in range(0, len(row), 3):

@@ -6,16 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mot_assoc.arrays import Floats, Record, Records
-from mot_assoc.association.oriented import SCRATCH
 from mot_assoc.compiling.kernel import kernel
-from mot_assoc.tracking.boxes.gating import compare_boxes, find_near, precisions_of
+from mot_assoc.tracking.boxes.gating import Precisions, compare_boxes, make_gate
 from mot_assoc.tracking.boxes.geometry import set_box
 from mot_assoc.tracking.boxes.reading import find_overlaps, read_boxes
 from mot_assoc.tracking.boxes.stages import box_terms, predict_boxes, start_boxes, update_boxes
-from mot_assoc.tracking.records import DETECTION, GatedPairs
+from mot_assoc.tracking.records import GatedPairs
 from mot_assoc.tracking.shapes.gains import FIRST_GAIN, GAIN, OTHER_GAIN
 from mot_assoc.tracking.shapes.interface import Stages
 from mot_assoc.tracking.shapes.states import carried_over, with_new_rows
+
+type Row = tuple[Floats, int]
 
 
 class Parts(NamedTuple):
@@ -23,7 +24,7 @@ class Parts(NamedTuple):
 
     Attributes:
         stand_ins: `(shapes)` to the box that stands in for each.
-        compare: `(track, state, detection, shape, scratch)` to the box that this track's filter would take
+        compare: `(track, state, detection, shape)` to the box that this track's filter would take
             in, and how alike the two shapes are, from 0 to 1.
         follow: `(tracks, states, camera_motion)` moves the states with their predicted boxes.
         update: `(tracks, states, detections, shapes)` corrects them, after the boxes were.
@@ -49,34 +50,23 @@ def stages_on_boxes(parts: Parts) -> Stages:
         return states
 
     @kernel
-    def gate(
-        scene: Record, tracks: Records, states: Floats, detections: Records, shapes: Floats
-    ) -> GatedPairs:
-        pairs, seen, scratch = find_near(scene, tracks, detections), np.empty(1, DETECTION), np.empty(SCRATCH)
-        for index in range(len(tracks)):
-            precisions = precisions_of(scene, tracks[index])
-            for pair in range(pairs.starts[index], pairs.starts[index + 1]):
-                col = pairs.cols[pair]
-                box, similarity = compare(tracks[index], states[index], detections[col], shapes[col], scratch)
-                seen[0] = detections[col]
-                set_box(seen[0], box)
-                pairs.distances[pair], overlap, _ = compare_boxes(scene, tracks[index], seen[0], precisions)
-                is_by_distance = (similarity == 0.0) & (scene.rules.max_distance > 0.0)
-                pairs.overlaps[pair] = overlap if is_by_distance else similarity
-        return pairs
+    def compare_pair(
+        scene: Record, track: Record, precisions: Precisions, detection: Record, state: Row, shape: Row
+    ) -> tuple[float, float]:
+        box, similarity = compare(track, state[0][state[1]], detection, shape[0][shape[1]])
+        distance, overlap, _ = compare_boxes(scene, track, precisions, detection, box)
+        return distance, overlap if (similarity == 0.0) & (scene.rules.max_distance > 0.0) else similarity
 
     @kernel
     def update_stand_ins(
         scene: Record, tracks: Records, states: Floats, detections: Records, shapes: Floats, pairs: GatedPairs
     ) -> None:
         """Each detection gets the box, and the fit, that it has for its track."""
-        fits, scratch = np.empty(len(tracks)), np.empty(SCRATCH)
+        fits = np.empty(len(tracks))
         for index in range(len(tracks)):
             row = tracks[index].detection
             if row >= 0:
-                box, fits[index] = compare(
-                    tracks[index], states[index], detections[row], shapes[row], scratch
-                )
+                box, fits[index] = compare(tracks[index], states[index], detections[row], shapes[row])
                 set_box(detections[row], box)
         update_boxes(scene, tracks, states, detections, shapes, pairs)
         for index in range(len(tracks)):
@@ -100,7 +90,7 @@ def stages_on_boxes(parts: Parts) -> Stages:
         read=lambda shapes: read_boxes(parts.stand_ins(shapes)),
         find_neighbours=lambda _, detections: find_overlaps(detections),
         predict=predict,
-        gate=gate,
+        gate=make_gate(compare_pair),
         terms=box_terms,
         update=update,
         start=start,

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mot_assoc.arrays import Floats, Record, Records
-from mot_assoc.association.oriented import rectangle_iou
+from mot_assoc.association.oriented import SCRATCH, rectangle_iou
 from mot_assoc.association.overlap import Box, store_box
 from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.tracking.boxes.geometry import centre, corners, detection_box, square
@@ -30,9 +30,9 @@ def cores(rows: Floats) -> Floats:
     return boxes
 
 
-@in_place_kernel
-def compare(_: Record, state: Floats, detection: Record, row: Floats, scratch: Floats) -> tuple[Box, float]:
-    return detection_box(detection), rectangle_iou(state, row, scratch)
+@kernel
+def compare(_: Record, state: Floats, detection: Record, row: Floats) -> tuple[Box, float]:
+    return detection_box(detection), rectangle_iou(state, row, np.empty(SCRATCH))
 
 
 @in_place_kernel

@@ -43,7 +43,7 @@ def gate_points(
     for index in range(len(tracks)):
         for pair in range(starts[index], starts[index + 1]):
             distances[pair] = -pair_odds(scene, tracks[index], states[index], points[near[pair]])
-    return GatedPairs(starts, near, distances[:0], distances)
+    return GatedPairs(starts, near, distances[:0], distances, starts, near)
 
 
 @kernel
