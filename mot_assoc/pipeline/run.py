@@ -63,7 +63,7 @@ def track_files(
     `frame_rate` and `image_size` replace both. `columns` names those of a table, with commas between.
     `embeddings` and `camera_motion` are each a file, or a folder with one for
     each sequence. `scheduler` is the address of a Dask scheduler to run on.
-    With `classic`, the tracker is a `ClassicTracker`, which takes only `metric` and `min_score` of the settings.
+    With `classic`, it is a `ClassicTracker` that tracks, with the settings `metric` and `min_score` alone.
     No input is overwritten, nor any file in `protected`.
     """
     listed = [path] if isinstance(path, Sequence) else find_sequences(path)

@@ -13,11 +13,11 @@ from mot_assoc.compiling.kernel import in_place_kernel, kernel, summing_kernel
 from mot_assoc.lifecycle.life import NO_ID
 from mot_assoc.lifecycle.report import NOT_FINITE
 from mot_assoc.tracking.boxes.geometry import clipped, square
+from mot_assoc.tracking.model import MOST_COUNT
 
 WEIGHT = 0.5  # of the log odds from appearance, against those from motion
 MOST_ODDS = 8.0
 UPDATE_SHARE = 0.1  # of a detection, in its track's vector
-MEMORY, PRIOR_WEIGHT = 2000.0, 3.0  # pairs
 LEAST_VARIANCE = 1e-4  # of a similarity
 
 # The mean similarity of the same object and of different ones, its variance, and the pairs behind them.
@@ -90,8 +90,8 @@ def _learn_similarities(
             continue
         to_unit = detections[track.detection].to_unit
         if to_unit > 0.0:
-            similarities.count = min(similarities.count + 1.0, MEMORY)
-            rate = 1.0 / (similarities.count + PRIOR_WEIGHT)
+            similarities.count = min(similarities.count + 1.0, MOST_COUNT)
+            rate = 1.0 / (similarities.count + 2.0)
             gap = dot(previous, track.previous, embeddings, track.detection) * to_unit - similarities.same
             similarities.same += rate * gap
             if stranger >= 0:

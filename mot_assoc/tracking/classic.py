@@ -21,7 +21,7 @@ GATES = {"iou": 0.7, "euclidean": 50.0}  # 1 - IoU, and pixels between the centr
 
 
 def constant_velocity(box: Floats) -> Any:
-    """A filterpy Kalman filter at this box. Its state is x1, y1, x2, y2 in pixels, and their change a frame."""
+    """A filterpy Kalman filter at this box. Its state is x1, y1, x2, y2, and their change in a frame."""
     kalman = require("filterpy.kalman", "filterpy").KalmanFilter(dim_x=8, dim_z=4)
     kalman.x = np.concatenate([box, np.zeros(4)])
     kalman.F, kalman.H = np.eye(8) + np.eye(8, k=4), np.eye(4, 8)
@@ -113,7 +113,7 @@ class ClassicTracker:
         return pair_costs(predicted, boxes, metric=self.metric)
 
     def pad(self, costs: Floats) -> Floats:
-        """A square matrix. Dummies cost as much as the gate, and so do pairs beyond it, which mean no more."""
+        """A square matrix. Dummies cost as much as the gate, and so do the pairs beyond it."""
         square = np.full((max(costs.shape), max(costs.shape)), self.gate)
         square[: costs.shape[0], : costs.shape[1]] = np.minimum(costs, self.gate)
         return square

@@ -17,13 +17,13 @@ from mot_assoc.lifecycle.existence import DROPPED_BELOW
 from mot_assoc.lifecycle.life import NO_ID
 from mot_assoc.lifecycle.rates import estimate, tally
 from mot_assoc.tracking.appearance import appearance_odds, dot
+from mot_assoc.tracking.model import MOST_COUNT, PRIOR_COUNT
 from mot_assoc.tracking.records import GatedPairs
 
 TERMS = ("motion", "overlap", "detection", "score", "class", "appearance")
 N_TERMS = len(TERMS)
 MOTION, OVERLAP, DETECTION, SCORE, CLASS, APPEARANCE = range(N_TERMS)
 
-CHANGE_MEMORY, CHANGE_WEIGHT = 2000.0, 20.0  # hits
 CHANCE_RANK_CHANGE = 0.3  # between two detections of different objects
 USUAL_LABEL_CHANGE = 0.02  # from one hit to the next
 FLICKER_SECONDS = 0.1  # after a longer gap, another label speaks for another object
@@ -40,7 +40,7 @@ def add_attribute_terms(
 ) -> None:
     """What a change of rank, of class and of looks says. `embeddings` are the tracks' and the detections'."""
     # A score says who is who only as far as an object keeps its rank in this scene.
-    rank_change = estimate(scene.rates.rank_change, 0.5 * CHANCE_RANK_CHANGE, CHANGE_WEIGHT)
+    rank_change = estimate(scene.rates.rank_change, 0.5 * CHANCE_RANK_CHANGE, PRIOR_COUNT)
     rank_weight = scene.model.pair_rank * max(1.0 - rank_change / CHANCE_RANK_CHANGE, 0.0)
     for index in range(len(tracks)):
         track = tracks[index]
@@ -60,7 +60,7 @@ def add_attribute_terms(
 def _other_class(scene: Record, track: Record) -> float:
     if scene.rules.strict_classes:
         return np.inf
-    share = estimate(scene.rates.label_change, USUAL_LABEL_CHANGE, CHANGE_WEIGHT) + DROPPED_BELOW
+    share = estimate(scene.rates.label_change, USUAL_LABEL_CHANGE, PRIOR_COUNT) + DROPPED_BELOW
     gap = (scene.clock.time - scene.clock.dt - track.life.last_seen) * scene.rules.time_scale
     return float(-math.log(share) * (1.0 + gap / FLICKER_SECONDS))
 
@@ -105,10 +105,10 @@ def take_pairs(scene: Record, tracks: Records, detections: Records, matching: In
             detection = detections[track.detection]
             detection.track, detection.is_steady = index, track.life.misses == 0
             if track.life.id != NO_ID:
-                tally(scene.rates.rank_change, abs(detection.rank - track.rank), 1.0, CHANGE_MEMORY)
+                tally(scene.rates.rank_change, abs(detection.rank - track.rank), 1.0, MOST_COUNT)
                 tally(
                     scene.rates.label_change,
                     not groups_agree(track.group, detection.group),
                     1.0,
-                    CHANGE_MEMORY,
+                    MOST_COUNT,
                 )

@@ -15,11 +15,11 @@ from mot_assoc.lifecycle.life import NO_ID
 from mot_assoc.lifecycle.rates import RATE, estimate, tally
 from mot_assoc.motion.span import position_variance
 from mot_assoc.tracking.boxes.geometry import length, square
+from mot_assoc.tracking.model import MOST_COUNT, PRIOR_COUNT
 
 N_GAPS = 7  # of 0, 1, 2 to 3, 4 to 7, ... missed frames
 USUAL_DETECTION, MOST_DETECTION = 0.9, 0.98
 USUAL_RETURN = 0.4  # over the length of the gap
-PRIOR_WEIGHT, MEMORY = 10.0, 2000.0  # chances of a detection; for births, seconds of tracking one object
 HIDDEN_MISS = 0.4  # the share of its chance that a covered object loses
 USUAL_BIRTH_RATE, MOST_BIRTH_RATE = 0.15, 0.5  # per second of tracking one object
 LEAST_DEPARTURES = 0.05  # a second
@@ -27,7 +27,7 @@ WEAK_SCORE = 0.3  # a box that never scores more must move to be reported
 USUAL_FIT = 0.7  # the IoU of a prediction and its detection
 LEAST_WITH_ID = 0.3  # the existence of a track that has an id and still finds detections
 COPY_OVERLAP, COPY_ODDS = 0.97, -4.0  # no score makes up for being the same box again
-MOST_ODDS = 30.0  # keeps the exponential finite
+SETTLED = 30.0  # hits
 LEAST_PREDICTED = 0.2  # the existence of a missed track that is reported
 
 RATES = np.dtype(
@@ -59,9 +59,9 @@ def detection_chance(rates: Record, track: Record) -> float:
     """pd: the scene's rate after such a gap, and less for a track that is covered or scores low."""
     gap = _gap_class(track.life.misses)
     usual = USUAL_DETECTION if gap == 0 else USUAL_RETURN / (1 << gap)
-    in_view = estimate(rates.sightings[gap], usual, PRIOR_WEIGHT * (1 << gap))
+    in_view = estimate(rates.sightings[gap], usual, PRIOR_COUNT * (1 << gap))
     chance = min(in_view * _visibility(track), MOST_DETECTION)
-    return float(chance / (chance + (1.0 - chance) * 0.5 * (1.0 + min(track.noise, 10.0))))
+    return float(chance / (chance + (1.0 - chance) * 0.5 * (1.0 + track.noise)))
 
 
 @in_place_kernel
@@ -69,12 +69,12 @@ def tally_sighting(rates: Record, track: Record) -> None:
     """A hit shows that the object was there. A miss counts as far as it probably was."""
     is_hit = track.detection >= 0
     there = 1.0 if is_hit else after_miss(track.life.existence, track.chance)
-    tally(rates.sightings[_gap_class(track.life.misses)], is_hit, there * _visibility(track), MEMORY)
+    tally(rates.sightings[_gap_class(track.life.misses)], is_hit, there * _visibility(track), MOST_COUNT)
 
 
 @in_place_kernel
 def birth_rate(rates: Record) -> float:
-    return estimate(rates.births, USUAL_BIRTH_RATE, PRIOR_WEIGHT)
+    return estimate(rates.births, USUAL_BIRTH_RATE, PRIOR_COUNT)
 
 
 @in_place_kernel
@@ -92,8 +92,8 @@ def departure_rate(scene: Record) -> float:
 @in_place_kernel
 def tally_births(scene: Record, n_born: int, n_seen: int) -> None:
     births = scene.rates.births
-    tally(births, n_born, n_seen * min(scene.clock.dt * scene.rules.time_scale, 1.0), MEMORY)
-    births.total = min(births.total, MOST_BIRTH_RATE * (births.exposure + PRIOR_WEIGHT))
+    tally(births, n_born, n_seen * min(scene.clock.dt * scene.rules.time_scale, 1.0), MOST_COUNT)
+    births.total = min(births.total, MOST_BIRTH_RATE * (births.exposure + PRIOR_COUNT))
 
 
 @in_place_kernel
@@ -107,15 +107,20 @@ def weigh_hit(scene: Record, track: Record, detection: Record) -> float:
     # r' = r L / (r L + 1 - r), where L is exp(evidence) to a power of at most 1
     seconds = model.existence_seconds if has_id else model.existence_young_seconds
     power = min(scene.clock.dt * scene.rules.time_scale / seconds, 1.0) if seconds > 0.0 else 1.0
-    existence = after_evidence(track.life.existence, math.exp(min(power * detection.evidence, MOST_ODDS)))
+    existence = after_evidence(track.life.existence, _odds(power * detection.evidence))
     if existence < REPORTED_ABOVE or not has_id:  # whatever the track was, this may be a new object
         if scene.clock.time > scene.clock.start and not has_id:
             alone -= model.birth + model.birth_near * detection.nearness
-        as_new = after_evidence(0.5, math.exp(min(alone, MOST_ODDS)))
+        as_new = after_evidence(0.5, _odds(alone))
         existence = max(existence, as_new, LEAST_WITH_ID if has_id else 2.0 * DROPPED_BELOW)
     if is_weak(scene.scores, track):
         return float(min(existence, max(track.peak_score, 2.0 * DROPPED_BELOW)))
     return existence
+
+
+@in_place_kernel
+def _odds(log_odds: float) -> float:
+    return min(math.exp(log_odds), 1e12)
 
 
 @in_place_kernel
@@ -140,6 +145,6 @@ def is_worth_predicting(model: Record, track: Record) -> bool:
     for span in (track.x, track.y):
         spread += position_variance(span, 0.0, 0.0) / square(length(span))
     odds = model.predicted_hidden * track.hidden + model.predicted_hits * math.log(
-        min(track.life.hits, 100) / 30.0
+        min(track.life.hits / SETTLED, 2.0)
     )
     return bool(odds > math.log(spread / square(model.predicted_spread)))

@@ -18,9 +18,9 @@ from mot_assoc.lifecycle.life import (
 from mot_assoc.lifecycle.report import UNCONFIRMED
 from mot_assoc.lifecycle.votes import NO_CLASS, cast_vote, start_vote
 from mot_assoc.tracking import existence
+from mot_assoc.tracking.model import RECENT_RATE
 from mot_assoc.tracking.records import BORDER
 
-RANK_RATE = 0.3  # the weight of a new detection in its track's usual rank
 LONGEST_GAP = 5.0  # seconds. Unless the user says otherwise, a position is then worthless
 
 
@@ -113,8 +113,8 @@ def _take_detection(scene: Record, track: Record, detection: Record) -> None:
         scene.n_detections + track.detection,
         False,
     )
-    track.rank += RANK_RATE * (detection.rank - track.rank)
-    track.noise += RANK_RATE * (detection.noise - track.noise)
+    track.rank += RECENT_RATE * (detection.rank - track.rank)
+    track.noise += RECENT_RATE * (detection.noise - track.noise)
     track.peak_rank = max(track.peak_rank, detection.rank)
     track.peak_score = max(track.peak_score, detection.score)
     track.peak_quality = max(track.peak_quality, detection.quality)

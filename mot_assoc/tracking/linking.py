@@ -97,7 +97,7 @@ def link_tracks(
         if best >= 0 and track.life.hits == 1:
             track.is_waiting = True
             if by_motion:
-                _allow_leap(tracks[best], track)
+                _allow_leap(scene, tracks[best], track)
     prices = filled(max(len(new), len(lost)), 0.0)
     chosen = solve_sparse(Problem(starts, near, costs, prices[: len(new)], prices[: len(lost)]), np.inf)
     for place in range(len(new)):
@@ -109,7 +109,7 @@ def link_tracks(
 
 @kernel
 def _new_and_lost(scene: Record, tracks: Records) -> tuple[Ints, Ints]:
-    """Their rows. An object that is too fast for the gate leaves a trail of single detections: these count."""
+    """Their rows. Single detections count too: an object too fast for the gate leaves a trail of them."""
     new, lost, n_new, n_lost = np.empty(len(tracks), np.int64), np.empty(len(tracks), np.int64), 0, 0
     for index in range(len(tracks)):
         track, life = tracks[index], tracks[index].life
@@ -209,8 +209,14 @@ def _at_best(before: End, after: End) -> End:
 
 
 @in_place_kernel
-def _allow_leap(lost: Record, track: Record) -> None:
+def _allow_leap(scene: Record, lost: Record, track: Record) -> None:
     """Let the new track's next step be as fast as it must have been to come from the lost one."""
-    squared = square(centre(track.x) - centre(lost.x)) + square(centre(track.y) - centre(lost.y))
-    for span in (track.x, track.y):
-        span.velocity_variance += squared / square(track.life.first_seen - lost.life.last_seen)
+    after = _at_best(_end_at(scene, lost, lost.life.last_seen), _end_at(scene, track, track.life.first_seen))
+    squared = square(after.velocity_x) + square(after.velocity_y)
+    for span, velocity in ((track.x, after.velocity_x), (track.y, after.velocity_y)):
+        span.velocity += (
+            (velocity - span.velocity) * squared / (squared + span.velocity_variance)
+            if squared > 0.0
+            else 0.0
+        )
+        span.velocity_variance += squared

@@ -42,7 +42,7 @@ def update_frame(
 
 @in_place_kernel
 def list_reported(tracks: Records, detections: Records, indices: Ints, boxes: Floats, of_all: bool) -> int:
-    """Write the `indices` of a `Report`, and the boxes, of the reported tracks or of all. Returns their number."""
+    """Write a `Report`'s indices and boxes, of the reported tracks or of all. Returns their number."""
     count = place = 0
     for index in range(len(tracks)):
         count += tracks[index].reported | of_all

@@ -8,9 +8,10 @@ import numpy as np
 
 from mot_assoc.arrays import Floats, Records
 from mot_assoc.checks import check_number
+from mot_assoc.lifecycle.existence import MOST, REPORTED_ABOVE
 from mot_assoc.lifecycle.life import NO_ID
 from mot_assoc.lifecycle.storage import with_fields
-from mot_assoc.tracking.model import DEFAULTS, MOST_FACTOR, read_table
+from mot_assoc.tracking.model import DEFAULTS, MOST_FACTOR, PRIOR_COUNT, read_table
 from mot_assoc.tracking.records import TRACK
 from mot_assoc.tracking.scores import SAMPLE_SIZE
 
@@ -79,7 +80,9 @@ def _from_format_1(old_scene: Records, old_tracks: Records, scene: Records, trac
     bands["matched"], scene["scores"]["usual_count"] = bands["steady"], old_scene["scores"]["n_usable"]
 
     life, priors = tracks["life"], _FORMER["format_1"]
-    life["existence"] = np.where(life["id"] == NO_ID, 0.3, 0.5 + 0.49 / (1 + life["misses"]))
+    life["existence"] = np.where(
+        life["id"] == NO_ID, REPORTED_ABOVE / 2, MOST / (1 + life["misses"] / PRIOR_COUNT)
+    )
     tracks["has_embedding"], tracks["noise"] = old_tracks["look"] >= 0, 1.0
     tracks["peak_score"], tracks["peak_quality"] = tracks["score"], scene["model"]["ranked_value"]
     side = np.sqrt(old_tracks["width"]["value"] * old_tracks["height"]["value"])
@@ -99,7 +102,7 @@ def _from_format_1(old_scene: Records, old_tracks: Records, scene: Records, trac
 
 
 def _set_edges(span: Records, centre: Floats, size: Floats, *covariance: Any) -> None:
-    """From a filter of centre (c), size (s) and velocity (v), with the covariances cc, cs, ss, cv, sv and vv."""
+    """From a filter of centre (c), size (s) and velocity (v), whose covariance is cc, cs, ss, cv, sv, vv."""
     cc, cs, ss, cv, sv, span["velocity_variance"] = covariance
     span["between_edges"] = cc - ss / 4
     for edge, outward in ((span["low"], -1), (span["high"], 1)):

@@ -12,7 +12,8 @@ from mot_assoc.arrays import Bools, Floats, Ints
 from mot_assoc.motion.paths import changes, fill_gaps, two_sided_sum
 from mot_assoc.motion.smoothing import smooth_axis
 from mot_assoc.tracking.boxes.filtering import EDGE_NOISE, EDGE_WANDER, WANDER
-from mot_assoc.tracking.pieces import Pieces, link_pieces, number_shots
+from mot_assoc.tracking.boxes.noise import MOST_SPEED
+from mot_assoc.tracking.pieces import Pieces, find_cuts, link_pieces
 from mot_assoc.tracking.replay import N_COLUMNS, Recording, bounds_as_sizes, replay
 from mot_assoc.tracking.scene import new_scene
 from mot_assoc.tracking.settings import Settings
@@ -50,6 +51,7 @@ class _Hindsight:
         self.period = self.scene["rules"]["frame_period"] * self.scene["rules"]["time_scale"]
         gaps = np.diff(np.unique(recording.frames))
         self.stride, self.least_gap = (int(np.gcd.reduce(gaps)), int(gaps.min())) if len(gaps) else (1, 1)
+        self.cuts: Ints = np.empty(0, np.int64)
         # Records that share an id are one track.
         serials, ids = self.outcomes["track"], np.zeros(len(self.outcomes), np.int64)
         has_id = self.outcomes["id"] > 0
@@ -74,7 +76,8 @@ class _Hindsight:
     def relink(self, rows: Ints) -> Ints:
         """The path of each row."""
         frames, tracks = self.recording.frames[rows], self.tracks[rows]
-        shots = number_shots(frames, tracks, self.outcomes["fit"][rows], self.least_gap)
+        self.cuts = find_cuts(frames, tracks, self.outcomes["fit"][rows], self.least_gap)
+        shots = self._shots(frames)
         longest = max(CUT_SECONDS / self.period, 1.5 * self.least_gap)
         is_first = changes(tracks) | changes(shots) | (np.diff(frames, prepend=0) > longest)
         boxes, velocities = self._smooth(rows, is_first)
@@ -130,9 +133,14 @@ class _Hindsight:
         id_after, sources = np.zeros(len(self.outcomes), np.int64), self.online.sources
         id_after[last_rows] = 1 + np.arange(len(last_rows))
         is_tail = (self.online.rows[:, 0] > self.recording.frames[sources]) & (id_after[sources] > 0)
+        is_tail &= self._shots(self.online.rows[:, 0]) == self._shots(self.recording.frames[sources])
         tails = self.online.rows[is_tail]
         tails[:, 1] = id_after[sources[is_tail]]
         return np.insert(tails, N_COLUMNS, -1, axis=1)
+
+    def _shots(self, frames: Ints | Floats) -> Ints:
+        """How many hard cuts come before each frame."""
+        return np.searchsorted(self.cuts, frames, side="right")
 
     def _pan(self, frames: Ints) -> Floats:
         pans = (self.outcomes["pan_x"], self.outcomes["pan_y"])
@@ -160,7 +168,7 @@ class _Hindsight:
             )
             errors = error * outcomes["noise"] * unit
             wander = model["hindsight_wander"] * (WANDER**2 * noise["wander"]["factor"] + edge_wander / 4)
-            motion = (wander, self._acceleration(axis), model["speed"] ** 2 / SIZE_SPEED)
+            motion = (wander, self._acceleration(axis), (MOST_SPEED * model["speed"]) ** 2)
             values[:, column], velocities[:, column] = smooth_axis(
                 is_first, times, boxes[:, column].copy(), errors / 4, area, motion
             )

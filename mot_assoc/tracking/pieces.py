@@ -28,8 +28,8 @@ class Pieces(NamedTuple):
     shots: Ints
 
 
-def number_shots(frames: Ints, tracks: Ints, fits: Floats, step: int) -> Ints:
-    """For each detection, how many hard cuts came before it. The rows are by track, and then by frame.
+def find_cuts(frames: Ints, tracks: Ints, fits: Floats, step: int) -> Ints:
+    """The frames that follow a hard cut, from detections that are in order of track, and then of frame.
 
     At a cut, under half as many objects go on from the frame before, `step` earlier, as usually do.
     """
@@ -39,7 +39,7 @@ def number_shots(frames: Ints, tracks: Ints, fits: Floats, step: int) -> Ints:
     shares, is_judged = np.bincount(places, goes_on) / fewer, np.diff(numbers, prepend=numbers[0]) == step
     is_judged &= fewer >= FEWEST_AT_A_CUT
     usual = np.quantile(shares[is_judged], 0.1) if is_judged.any() else 0.0
-    return np.asarray(np.cumsum(is_judged & (shares < 0.5 * usual))[places])
+    return np.asarray(numbers[is_judged & (shares < 0.5 * usual)])
 
 
 def link_pieces(scenes: Records, pieces: Pieces, acceleration: float) -> Ints:

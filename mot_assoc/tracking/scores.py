@@ -13,12 +13,12 @@ from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.compiling.lanes import LANES, count_bits, lanes_at_least, lanes_at_most
 from mot_assoc.lifecycle.report import UNCONFIRMED
 from mot_assoc.tracking.boxes.geometry import clipped
+from mot_assoc.tracking.model import MOST_COUNT, RECENT_RATE
 
 AUTO, PROBABILITY, RANK = range(3)
 SCORE_SCALES = {"auto": AUTO, "probability": PROBABILITY, "rank": RANK}
 
 SAMPLE_SIZE, N_BANDS = 64, 12
-BAND_MEMORY = 500.0  # detections
 # Each band starts as if it had seen this many usual detections.
 PRIOR_WEIGHT = 2.0
 USUAL_STEADY, USUAL_PEAK = 0.85, 0.8
@@ -26,8 +26,8 @@ LEAST_SHARE = 0.01  # keeps log odds finite
 FEW = 8  # new objects in one frame
 STRAY_SHARE = 0.1  # of scores: so many may leave 0 to 1 while the rest still count as probabilities
 # Where a frame's best score is usually under the first, face values are scaled up, as if it were at least the
-# second. The third is how fast that usual best follows a better frame.
-GOOD_SCORE, LEAST_BEST, BEST_RATE = 0.7, 0.2, 0.2
+# second.
+GOOD_SCORE, LEAST_BEST = 0.7, 0.2
 
 # The first five are tallies over the detections of a band of rank. The rest come of them.
 BAND = np.dtype(record_fields("f8", "count steady matched peak face quality noise clutter"))
@@ -66,7 +66,7 @@ def judge_scores(scores: Record, model: Record, detections: Records) -> None:
 
 @in_place_kernel
 def _choose_scale(scores: Record) -> None:
-    """Under "auto", scores are probabilities while nearly all recent ones lie from 0 to 1, and are not flags."""
+    """Under "auto", they are probabilities while nearly all recent ones lie from 0 to 1, unless flags."""
     n_outside = n_inside = 0
     for place in range(SAMPLE_SIZE):
         n_outside += (scores.sample[place] < 0.0) | (scores.sample[place] > 1.0)
@@ -112,7 +112,7 @@ def fade_scores(scores: Record, kept: float) -> None:
     scores.best = min(scores.best, scores.latest_best + kept * kept * (scores.best - scores.latest_best))
     for place in range(N_BANDS):
         band = scores.bands[place]
-        share = min(kept, BAND_MEMORY / band.count)
+        share = min(kept, MOST_COUNT / band.count)
         band.count, band.steady, band.matched = share * band.count, share * band.steady, share * band.matched
         band.peak, band.face = share * band.peak, share * band.face
 
@@ -173,7 +173,7 @@ def _sample_scores(scores: Record, detections: Records) -> None:
             usable, best = usable + 1, max(best, min(detections[row].score, 1.0))
     if usable > 0:
         scores.latest_best = best
-        scores.best += max(BEST_RATE, 1.0 / (scores.n_frames + 1)) * max(best - scores.best, 0.0)
+        scores.best += max(RECENT_RATE, 1.0 / (scores.n_frames + 1)) * max(best - scores.best, 0.0)
     scores.n_usable_before, scores.n_usable = scores.n_usable, usable
     scores.usual_count += (usable - scores.usual_count) / min(scores.n_frames + 1, 30)
     wanted = min(usable, max(1, SAMPLE_SIZE - scores.n_sampled))

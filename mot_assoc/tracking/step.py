@@ -37,7 +37,7 @@ class Paired(NamedTuple):
 
 
 def make_halves(shape: Shape) -> tuple[Part, Part]:
-    """The stages before the solver and after it. `buffer` has a place for each previous track and detection."""
+    """The stages before and after the solver. `buffer` has room for the previous tracks and new ones."""
     read, find_neighbours, predict, gate, shape_terms, update, start = shape.stages
     has_size = shape.has_size
 
@@ -85,7 +85,7 @@ def make_halves(shape: Shape) -> tuple[Part, Part]:
 
 
 def make_step(before: Part, after: Part, cost: Part = total_costs, solve: Part = best_matching) -> Step:
-    """The step, which returns the new tracks and the detections. `own_parts.py` has a user's cost and solve."""
+    """The step returns the new tracks and the detections. `own_parts.py` has a user's cost and solve."""
 
     def step(
         scene: Record, previous: TrackTable, buffer: Records, frame: Frame

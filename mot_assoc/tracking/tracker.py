@@ -42,7 +42,7 @@ class Tracker:
 
     def __init__(
         self,
-        frame_rate: float = 30.0,
+        frame_rate: float = Settings.frame_rate,
         *,
         image_size: tuple[float, float] | None = None,
         metric: str = "iou",

@@ -11,6 +11,7 @@ from mot_assoc.association.overlap import Box
 from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.lifecycle.rates import estimate, tally
 from mot_assoc.motion.span import ROUNDING
+from mot_assoc.tracking.model import MOST_COUNT
 from mot_assoc.tracking.records import BORDER, NOTHING_SEEN, OTHER_BOX
 
 NEITHER, LOW, HIGH = range(3)  # which edge of a span is cut
@@ -18,7 +19,6 @@ CUT_TOLERANCE = 0.08  # of a box: an edge this near the border, or where another
 SPANNED = 0.8  # of a side: a box that covers less of it cannot cut there
 CUT_SEEN = 1.0  # against a cut whose cause can be seen, in squared standard deviations
 CUTTING = 0.75  # the share of abutting edges from which a detector is taken to cut boxes
-CUT_MEMORY = 500.0  # edges
 
 
 class Precision(NamedTuple):
@@ -58,7 +58,7 @@ def mark_other_box(abutting: Record, detection: Record, other: Record) -> None:
         is_near = abs(overlap - CUT_TOLERANCE * size) < 2.0 * CUT_TOLERANCE * size
         if is_near & (covered > SPANNED * (across.high - across.low)) & (other.quality > 0.0):
             is_along = overlap < CUT_TOLERANCE * size
-            tally(abutting, is_along, 1.0, CUT_MEMORY)
+            tally(abutting, is_along, 1.0, MOST_COUNT)
             if is_along & (estimate(abutting, SPANNED, 2.0) > CUTTING):
                 if cover.high - seen.low < seen.high - cover.low:
                     seen.at_low = OTHER_BOX

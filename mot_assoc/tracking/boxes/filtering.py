@@ -9,11 +9,11 @@ from mot_assoc.motion.span import allow_manoeuvre, position_variance, predict_sp
 from mot_assoc.tracking.boxes.cuts import HIGH, LOW, NEITHER
 from mot_assoc.tracking.boxes.geometry import centre, length, square, track_area
 from mot_assoc.tracking.boxes.noise import first_velocity, tally_flow, tally_innovations, tally_speed
+from mot_assoc.tracking.model import RECENT_RATE
 from mot_assoc.tracking.records import BORDER, NOTHING_SEEN
 
 # Priors, as standard deviations in box sizes and seconds. The scene scales them.
 EDGE_NOISE, EDGE_WANDER, WANDER = 0.05, 0.4, 0.3
-DRIFT_RATE = 0.2  # the weight of the latest innovation in their recent mean
 # The squared innovation that shows a manoeuvre, if it comes twice in a row. It is first taken to be slight.
 REPEATED, MANOEUVRE_SHARE = 9.0, 0.1
 SETTLED_HITS = 3  # by then a track knows its velocity
@@ -102,18 +102,18 @@ def update_span(span: Record, seen: Record, noise: tuple[float, float], left_out
 def _notice_manoeuvre(
     span: Record, noise: tuple[float, float], low: float, high: float, elapsed: float
 ) -> None:
-    """Widen the covariance if both edges are far off the same way, and were before. Noise rarely does that."""
+    """Widen the covariance if both edges are far off the same way twice, which noise rarely is."""
     moved, moved_before = 0.5 * (low + high), 0.5 * (span.low.innovation + span.high.innovation)
     excess = min(moved * moved_before, low * high) - REPEATED * position_variance(span, noise[0], noise[1])
     if excess > 0.0:
         allow_manoeuvre(span, MANOEUVRE_SHARE * excess, elapsed)
     span.low.innovation, span.high.innovation = low, high
-    span.drift += DRIFT_RATE * (moved - span.drift)
+    span.drift += RECENT_RATE * (moved - span.drift)
 
 
 @in_place_kernel
 def _apply_bounds(span: Record, seen: Record, cut: int) -> None:
-    """A cut edge is at least as far out as the detection's. If it must move there, it may be further still."""
+    """A cut edge is at least as far out as the detection's. If it must move there, it may be further."""
     for edge, bound, cause, outward, is_cut in (
         (span.low, seen.low, seen.at_low, -1.0, cut == LOW),
         (span.high, seen.high, seen.at_high, 1.0, cut == HIGH),

@@ -88,7 +88,7 @@ def precisions_of(scene: Record, track: Record) -> Precisions:
 def compare_boxes(
     scene: Record, track: Record, precisions: Precisions, detection: Record, box: Box
 ) -> tuple[float, float, tuple[int, int]]:
-    """The squared Mahalanobis distance of the detection's `box`, their overlap, and the cuts along x and y."""
+    """The squared Mahalanobis distance of the detection's `box`, the overlap, and the cuts in x and y."""
     along_x, cut_x = compare_span(scene.model, track.x, detection.x, (box[0], box[2]), precisions[0])
     along_y, cut_y = compare_span(scene.model, track.y, detection.y, (box[1], box[3]), precisions[1])
     overlap = iou(visible_box(track, detection, cut_x, cut_y), box)

@@ -10,15 +10,15 @@ from mot_assoc.arrays import Record, record_fields
 from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.lifecycle.rates import RATE, estimate, tally
 from mot_assoc.tracking.boxes.geometry import clipped, square
+from mot_assoc.tracking.model import MOST_COUNT, PRIOR_COUNT
 
-MEMORY, PRIOR_WEIGHT = 1000.0, 20.0  # innovations
 LEARNING_RATE, LARGEST_STEP = 4.0, 0.3  # the second is a share of a variance, in one frame
 OUTLIER = 2.0  # standard deviations, at which an innovation is clipped
 DRIFT_WEIGHT = 8.0  # innovations that keep their sign for long speak for the acceleration
 LEAST, MOST = 0.01, 1e3  # factors on the priors
 MOST_SPEED = 3.0  # a factor on the prior
 SPEED_MARGIN = 2.5  # a factor on the variance that was learned
-FLOW_MEMORY, SPEED_MEMORY, SPEED_WEIGHT = 30.0, 100.0, 2.0  # velocities
+FLOW_MEMORY, SPEED_WEIGHT = 30.0, 2.0  # velocities
 
 # A variance as a factor on its prior, and this frame's case for raising it.
 LEVEL = np.dtype(record_fields("f8", "factor gradient"))
@@ -73,8 +73,8 @@ def _excesses(model: Record, now: float, last: float, scale: float) -> tuple[flo
 @in_place_kernel
 def learn_noise(noise: Record) -> None:
     """One step along this frame's gradients."""
-    noise.weight = min(noise.weight + noise.count, MEMORY)
-    rate, noise.count = LEARNING_RATE / (noise.weight + PRIOR_WEIGHT + noise.count), 0.0
+    noise.weight = min(noise.weight + noise.count, MOST_COUNT)
+    rate, noise.count = LEARNING_RATE / (noise.weight + PRIOR_COUNT + noise.count), 0.0
     for axis in (noise.x, noise.y):
         low, high = axis.low, axis.high
         for level in (
@@ -97,7 +97,7 @@ def tally_flow(noise: Record, span: Record) -> None:
 @in_place_kernel
 def tally_speed(noise: Record, span: Record, usual_speed: float, box_area: float) -> None:
     squared = (square(span.velocity) + span.velocity_variance) / box_area
-    tally(noise.speed, min(squared, square(MOST_SPEED * usual_speed)), 1.0, SPEED_MEMORY)
+    tally(noise.speed, min(squared, square(MOST_SPEED * usual_speed)), 1.0, MOST_COUNT)
 
 
 @in_place_kernel

@@ -15,6 +15,7 @@ from mot_assoc.motion.span import position_variance, shift_span
 from mot_assoc.tracking.boxes.cuts import HIGH, LOW, NEITHER
 from mot_assoc.tracking.boxes.filtering import measurement_noise, predict_box
 from mot_assoc.tracking.boxes.geometry import centre, length, square, track_area
+from mot_assoc.tracking.model import RECENT_RATE
 
 # For each setting: how many tracks must agree on the camera's motion, and a factor on its least shake.
 CAMERAS = {"auto": (3.0, 1.0), "fixed": (np.inf, 0.0), "moving": (1.0, 5.0)}
@@ -28,7 +29,7 @@ OUTLIER = 5.0  # the squared misfit at which a vote counts half
 WRONG_VOTE = 25.0  # the squared misfit from which a vote is taken to be of another object
 LONGEST_LOSS = 1.0  # seconds
 LOSS_SPACING = 3  # frames. Tracks that are ahead of the clock again within these have become faster
-RECENT_RATE, RECENT_MARGIN = 0.3, 4.0  # the weight of the latest square in the recent ones; a factor on those
+RECENT_MARGIN = 4.0  # the squared shift that is expected, over the recent ones
 PAN_SECONDS = 0.25  # in which a steady shift becomes the tracks' own velocity
 SHARED_VARIANCE = 0.3  # how much of the shift's variance each track takes on
 PARALLAX = 0.03  # of a squared shift: near objects move differently from the background
@@ -163,7 +164,7 @@ def _misfit_after(votes: Records, seconds: float) -> float:
 
 @in_place_kernel
 def _follow_camera(scene: Record, tracks: Records, votes: Records) -> None:
-    """Fit a shift, and a zoom about the middle of the votes, with a prior that the camera is as calm as lately."""
+    """Fit a shift, and a zoom about the votes' middle. The prior is a camera as calm as it has been."""
     camera, middle_x, middle_y, box_area = scene.camera, 0.0, 0.0, 0.0
     for index in range(len(votes)):
         middle_x += votes[index].x.place / len(votes)

@@ -13,11 +13,12 @@ from mot_assoc.tracking.boxes.filtering import measurement_noise, predict_box, s
 from mot_assoc.tracking.boxes.gating import FARTHEST, compare_boxes, precisions_of
 from mot_assoc.tracking.boxes.geometry import centre, detection_box, square, track_area, track_box
 from mot_assoc.tracking.boxes.image import outside_share, widen_image
-from mot_assoc.tracking.boxes.noise import MEMORY, learn_noise
+from mot_assoc.tracking.boxes.noise import learn_noise
 from mot_assoc.tracking.boxes.occlusion import measure_occlusion
 from mot_assoc.tracking.boxes.shared_motion import apply_affine, follow_shared_motion
 from mot_assoc.tracking.costs import DETECTION, MOTION, N_TERMS, OVERLAP, SCORE
-from mot_assoc.tracking.existence import birth_rate_log
+from mot_assoc.tracking.existence import USUAL_DETECTION, birth_rate_log
+from mot_assoc.tracking.model import MOST_COUNT, RECENT_RATE
 from mot_assoc.tracking.records import GatedPairs
 
 DEGREES_OF_FREEDOM = 5.0  # of Student's t
@@ -80,8 +81,8 @@ def _cost_of_being_seen(model: Record, track: Record) -> float:
         return float(-model.pair_any - model.pair_confirmed)
     weight = model.pair_existence if life.id != NO_ID else model.pair_tentative
     cost = -model.pair_any - model.pair_confirmed * (life.id != NO_ID)
-    if life.existence < 0.9:
-        cost -= weight * math.log(max(life.existence, DROPPED_BELOW) / 0.9)
+    if life.existence < USUAL_DETECTION:
+        cost -= weight * math.log(max(life.existence, DROPPED_BELOW) / USUAL_DETECTION)
     return float(cost + math.log(1.0 + life.misses) if life.misses > 0 else cost)
 
 
@@ -93,7 +94,7 @@ def update_boxes(
         tracks[index].is_sharing = False
     measure_occlusion(scene, tracks, detections, pairs)
     # The scene's noise is learned from every track at first. Later a few in each frame, in turn, are enough.
-    stride = 1 + len(tracks) // LEARNING_TRACKS if scene.noise.weight > 0.3 * MEMORY else 1
+    stride = 1 + len(tracks) // LEARNING_TRACKS if scene.noise.weight > RECENT_RATE * MOST_COUNT else 1
     learner = scene.scores.n_frames % stride
     for index in range(len(tracks)):
         track, learns = tracks[index], index == learner

@@ -17,7 +17,7 @@ class Stages(NamedTuple):
         predict: `(scene, tracks, previous states, detections, camera_motion)` to the states.
         gate: `(scene, tracks, states, detections, shapes)` to the pairs that are near.
         terms: `(scene, tracks, detections, pairs)` to the terms of their costs.
-        update: `(scene, tracks, states, detections, shapes, pairs)` corrects the tracks that took a detection.
+        update: `(scene, tracks, states, detections, shapes, pairs)` corrects the matched tracks.
         start: `(scene, tracks, states, detections, shapes)` to the states, with those of the new tracks.
     """
 

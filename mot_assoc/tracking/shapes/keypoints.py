@@ -125,7 +125,7 @@ def _best_score(row: Floats) -> float:
 
 @in_place_kernel
 def _box(row: Floats, state: Floats, best: float, shift: tuple[float, float]) -> Box:
-    """The box around a pose. The state's keypoints, shifted, fill in for those that are missing or guessed."""
+    """The box around a pose. The state's keypoints, shifted, fill in for missing and guessed ones."""
     left, top, right, bottom = NOWHERE
     for at in range(0, len(row), 3):
         is_sure = row[at + 2] >= GUESSED * best

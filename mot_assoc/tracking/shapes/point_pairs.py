@@ -13,6 +13,7 @@ from mot_assoc.lifecycle.rates import estimate
 from mot_assoc.lifecycle.report import UNCONFIRMED
 from mot_assoc.tracking import costs
 from mot_assoc.tracking.boxes.geometry import square
+from mot_assoc.tracking.model import PRIOR_COUNT
 from mot_assoc.tracking.records import GatedPairs
 from mot_assoc.tracking.shapes.points import (
     JUMP_ODDS,
@@ -68,7 +69,7 @@ def _find_near(
     for axis in range(dims):
         room *= max(4.0 * learned.spread[axis], LEAST_SIDE * math.sqrt(learned.variances[0, axis]))
     density, peaks = (
-        max(estimate(learned.new, USUAL_NEW, 10.0), LEAST_NEW) / room,
+        max(estimate(learned.new, USUAL_NEW, PRIOR_COUNT), LEAST_NEW) / room,
         np.empty(N_AGES, np.float64),
     )
     for age in range(N_AGES):
@@ -238,7 +239,9 @@ def _rate_new_tracks(
     variance, known = _median(nearest) / (MEDIAN_SQUARE * dims), 0.0
     for axis in range(dims):
         known += learned.variances[0, axis] / dims
-    if learned.counts[0] == 0.0 or (variance > 4.0 * known and (n_young > 2 or learned.counts[0] < 10.0)):
+    if learned.counts[0] == 0.0 or (
+        variance > 4.0 * known and (n_young > 2 or learned.counts[0] < PRIOR_COUNT)
+    ):
         for age in range(N_AGES):
             fade(learned, age, 0.0)
             for axis in range(dims):

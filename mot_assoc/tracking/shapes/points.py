@@ -16,20 +16,21 @@ from mot_assoc.lifecycle.rates import RATE, tally
 from mot_assoc.lifecycle.report import NOT_FINITE, UNCONFIRMED
 from mot_assoc.tracking.boxes.geometry import square
 from mot_assoc.tracking.boxes.reading import LARGEST
+from mot_assoc.tracking.model import MOST_COUNT, RECENT_RATE
 from mot_assoc.tracking.records import DETECTION, NOTHING_SEEN, GatedPairs, Neighbours
 from mot_assoc.tracking.shapes.states import N_NOTES, carried_over, with_new_rows
 
 # A state has each of these for each axis.
 POSITION, VELOCITY, LAST_SEEN, LAST_STEP, MEAN_STEP, COPIES = range(6)
-# And then: its recent squared errors over the scene's; the factor on the scene's variance that it has now; and
-# the log odds of a point just where it is expected, and of its one jump, if any.
+# And then: its recent squared errors over the scene's; the factor on the scene's variance that it has now;
+# and the log odds of a point just where it is expected, and of its one jump, if any.
 MOBILITY, VARIANCE_FACTOR, USUAL_ODDS, JUMP_ODDS = range(-N_NOTES, 0)
 
 N_AGES, N_TERMS = 4, 3
-MEAN_RATE, MOBILITY_RATE = 0.35, 0.3  # the weights of the latest step
+MEAN_RATE = 0.35  # the weight of the latest step in a track's mean step
 OWN_MOBILITY = 0.85  # how far a track's variance follows its own errors, and not the scene's
 OUTLIER = 9.0  # a squared error, in variances
-PRIOR_STEPS, MEMORY, MOST_SAMPLED = 4.0, 1000.0, 128  # steps; the last in one frame
+PRIOR_STEPS, MOST_SAMPLED = 4.0, 128  # steps; the last in one frame
 RESOLUTION = 1e-9  # the least standard deviation, as a share of the coordinates
 
 POINTS = np.dtype(
@@ -149,7 +150,7 @@ def update_points(
         mobility = (misfit if state[JUMP_ODDS] > 0.0 else min(misfit, OUTLIER)) * (
             1.0 + OWN_MOBILITY * (state[MOBILITY] - 1.0)
         )
-        state[MOBILITY] += MOBILITY_RATE * (min(mobility, 1e6) - state[MOBILITY])
+        state[MOBILITY] += RECENT_RATE * (min(mobility, 1e6) - state[MOBILITY])
         for axis in range(dims):
             step, mean = (row[axis] - state[LAST_SEEN * dims + axis]) / steps, MEAN_STEP * dims + axis
             state[mean] += max(MEAN_RATE, 1.0 / track.life.hits) * (step - state[mean])
@@ -160,7 +161,7 @@ def update_points(
         flow_x, flow_y = flow_x + state[LAST_STEP * dims], flow_y + state[LAST_STEP * dims + 1]
         flow_z, n_taken = flow_z + state[LAST_STEP * dims + dims - 1], n_taken + 1
     if len(tracks) > 0:
-        tally(learned.new, scene.scores.n_usable - n_taken, scene.scores.n_usable, 30.0 * MEMORY)
+        tally(learned.new, scene.scores.n_usable - n_taken, scene.scores.n_usable, 30.0 * MOST_COUNT)
     if n_taken > 0:
         learned.flow[0], learned.flow[1], learned.flow[2] = (
             flow_x / n_taken,
@@ -205,7 +206,7 @@ def _fit(learned: Record, dims: int) -> None:
             prior = PRIOR_STEPS * learned.variances[younger, axis]
             learned.variances[age, axis] = (max(squares, 0.0) + prior) / (learned.counts[age] + PRIOR_STEPS)
         bound_variances(learned, age, dims)
-        fade(learned, age, min(MEMORY / (learned.counts[age] + 1.0), 1.0))
+        fade(learned, age, min(MOST_COUNT / (learned.counts[age] + 1.0), 1.0))
 
 
 @in_place_kernel

@@ -1,4 +1,4 @@
-"""A shape's states: a row for each track, which starts with the track's shape and ends in `N_NOTES` values."""
+"""A shape's states: a row for each track, which starts with its shape and ends in `N_NOTES` values."""
 
 import numpy as np
 
