@@ -48,11 +48,18 @@ def allow_manoeuvre(span: Record, variance: float, dt: float) -> None:
 
 
 @in_place_kernel
+def size_variance(span: Record, low_noise: float, high_noise: float) -> float:
+    """Of the distance between the edges, once these variances are added to theirs."""
+    low, high = span.low.variance + low_noise, span.high.variance + high_noise
+    return float(max(low + high - 2.0 * span.between_edges, ROUNDING * low))
+
+
+@in_place_kernel
 def position_variance(span: Record, low_noise: float, high_noise: float) -> float:
     """Of the best-known weighted mean of the edges, once these variances are added to theirs."""
-    low, high, between = span.low.variance + low_noise, span.high.variance + high_noise, span.between_edges
-    of_size = max(low + high - 2.0 * between, ROUNDING * low)
-    return float(low - (low - between) * (low - between) / of_size)
+    low = span.low.variance + low_noise
+    alone = low - span.between_edges
+    return float(low - alone * alone / size_variance(span, low_noise, high_noise))
 
 
 @in_place_kernel

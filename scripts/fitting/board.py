@@ -18,13 +18,20 @@ from scripts.fitting.scene_families import Run, load_families
 WEIGHTS = dict(zip(SETS, (3, 2, 2, 1, 0.7, 0.7, 0.5, 0.4, 0.4), strict=True)) | {"KITTI": 0.7}
 # In points of HOTA: the worth of all of MOTA, of a switch for every true box, and of all runs being clean
 MOTA_WORTH, SWITCH_COST, CLEAN_WORTH = 20, 300, 5
-FAULT_COST = 0.1  # for each plain scene with a fault
+FAULT_COST = 0.05  # for each plain scene with a fault
 
 
 def copies(clip: Clip) -> list[Clip]:
     """As it is, backwards, and both at half the frame rate: the former from a later start."""
     last, backwards = clip.recording.last_frame, clip.reversed()
     return [clip, backwards, clip.between(last // 6 + 1, last).renumbered(2), backwards.renumbered(2)]
+
+
+def score_together(examples: list[Example], changes: Changes, offline: bool) -> dict[str, float]:
+    scores = {
+        str(number): track_and_score(each, changes, offline, "") for number, each in enumerate(examples)
+    }
+    return combine(scores).combined
 
 
 @dataclass(frozen=True)
@@ -49,13 +56,8 @@ class Board:
         """For each set: HOTA in points, MOTA, and switches for each true box."""
         figures = {}
         for name, versions in self.sets.items():
-            rows = []
-            for examples in versions:
-                scores = {
-                    str(n): track_and_score(each, changes, offline, "") for n, each in enumerate(examples)
-                }
-                found = combine(scores).combined
-                rows.append((100 * found["HOTA"], found["MOTA"], found["IDSW"] / found["GT_Dets"]))
+            found = [score_together(examples, changes, offline) for examples in versions]
+            rows = [(100 * each["HOTA"], each["MOTA"], each["IDSW"] / each["GT_Dets"]) for each in found]
             figures[name] = np.mean(rows, axis=0)
         return figures
 
@@ -65,6 +67,10 @@ class Board:
             name: np.mean([run.is_clean(changes) for run in runs]) for name, runs in self.families.items()
         }
 
+    def faults(self, model: dict[str, float]) -> float:
+        """What the plain scenes' faults cost, in points of HOTA."""
+        return FAULT_COST * sum(scene.faults(model) > 0 for scene in self.plain)
+
     def merit(self, model: dict[str, float], offline: bool) -> float:
         """What the fit maximises, in points of HOTA."""
         figures = self.figures({"model": model}, offline)
@@ -72,5 +78,5 @@ class Board:
         total = means @ (1, MOTA_WORTH, -SWITCH_COST)
         if not offline:
             total += CLEAN_WORTH * np.mean(list(self.clean({"model": model}).values()))
-            total -= FAULT_COST * sum(scene.faults(model) > 0 for scene in self.plain) / 4
+            total -= self.faults(model)
         return float(total)

@@ -147,7 +147,7 @@ def test_a_box_far_away_that_the_caller_pairs_gives_no_nan(far):
 
 def hota_after(spell, seed):
     """Of an ordinary scene's second half minute, which begins 30 s after the spell has ended."""
-    scene, start = simulate(10, 1800, seed), int(spell[-1, 0]) if len(spell) else 0
+    scene, start = simulate(30, 1800, seed), int(spell[-1, 0]) if len(spell) else 0
     rows = np.vstack([spell, scene.detections[:, :7] + (start, 0, 0, 0, 0, 0, 0)])
     boxes = np.hstack([rows[:, 2:4], rows[:, 2:4] + rows[:, 4:6]])
     recording = Recording(rows[:, 0].astype(np.int64), boxes, rows[:, 6].copy(), start + 1800)
@@ -182,9 +182,8 @@ def test_offline_never_links_across_a_hard_cut(seed):
     for shot in range(4):
         for who in range(12):
             x = rng.uniform(0, 120) + 400 * (who // 3) + (60 + 170 * shot) % 280 + steps((90, 5))
-            rows += [
-                [90 * shot + 1 + n, 12 * shot + who + 1, x[n], 100 * (who % 3), 110, 70, 1] for n in range(90)
-            ]
+            y, size = 100 * (who % 3) + rng.uniform(0, 25), rng.uniform(0.8, 1.2, 2) * (110, 60)
+            rows += [[90 * shot + 1 + n, 12 * shot + who + 1, x[n], y, *size, 1] for n in range(90)]
     truth = np.array(sorted(rows))
     detections = truth + rng.normal(0, 1, truth.shape) * (0, 0, 1, 1, 1, 1, 0)
     found = track_offline(detections)

@@ -10,7 +10,7 @@ LIMITS = np.dtype(record_fields("f8", "low high"))
 # Along each axis: the limits in use, and those of the boxes since `learning.py` last renewed them.
 IMAGE = np.dtype([*record_fields(LIMITS, "x y recent_x recent_y"), ("is_given", "i8")])
 FEW_TRACKS = 3
-OVERHANG = 0.33  # of a box: how far those that showed the limits may have stuck out of the image
+OVERHANG = 0.45  # of a box: how far those that showed the limits may have stuck out of the image
 LEAST_ROOM = 30.0  # boxes that the image is taken to have room for
 
 

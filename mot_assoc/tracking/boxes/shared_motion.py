@@ -11,7 +11,7 @@ from mot_assoc.arrays import Floats, Record, Records, record_fields
 from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.lifecycle.existence import REPORTED_ABOVE
 from mot_assoc.lifecycle.report import UNCONFIRMED
-from mot_assoc.motion.span import position_variance, shift_span
+from mot_assoc.motion.span import position_variance, shift_span, size_variance
 from mot_assoc.tracking.boxes.cuts import HIGH, LOW, NEITHER
 from mot_assoc.tracking.boxes.filtering import measurement_noise, predict_box
 from mot_assoc.tracking.boxes.geometry import centre, length, square, track_area
@@ -104,9 +104,7 @@ def _collect_votes(scene: Record, tracks: Records, detections: Records, votes: R
             cast.velocity, cast.velocity_variance = span.velocity, span.velocity_variance
             cast.moved = high if cut == LOW else low if cut == HIGH else 0.5 * (low + high)
             cast.variance = position_variance(span, errors[0], errors[1])
-            of_size = (
-                span.low.variance + span.high.variance - 2.0 * span.between_edges + errors[0] + errors[1]
-            )
+            of_size = size_variance(span, errors[0], errors[1])
             cast.grown, cast.growth_weight = (
                 high - low,
                 (cut == NEITHER) / (of_size + square(high - low) / OUTLIER),

@@ -8,7 +8,7 @@ from mot_assoc.arrays import Floats, Record, Records
 from mot_assoc.compiling.kernel import called_kernel, in_place_kernel, kernel
 from mot_assoc.lifecycle.existence import DROPPED_BELOW
 from mot_assoc.lifecycle.life import NO_ID
-from mot_assoc.motion.span import position_variance
+from mot_assoc.motion.span import position_variance, size_variance
 from mot_assoc.tracking.boxes.filtering import measurement_noise, predict_box, start_box, update_box
 from mot_assoc.tracking.boxes.gating import FARTHEST, compare_boxes, precisions_of
 from mot_assoc.tracking.boxes.geometry import centre, detection_box, square, track_area, track_box
@@ -66,12 +66,14 @@ def box_terms(scene: Record, tracks: Records, detections: Records, pairs: GatedP
 
 @in_place_kernel
 def _log_spread(scene: Record, track: Record) -> float:
-    """The log of the area in which the track expects its detection, over the chance that there is one."""
-    variances = 1.0
+    """log(sqrt(det S) / pd): how widely the track expects its detection, and how little it counts on one."""
+    determinant, unit = 1.0, square(USUAL_SPREAD) * track_area(track)
     for span, noise in ((track.x, scene.noise.x), (track.y, scene.noise.y)):
         low, high = measurement_noise(noise, span, 1.0)
-        variances *= position_variance(span, low, high) / (square(USUAL_SPREAD) * track_area(track))
-    return 0.5 * math.log(variances / square(track.chance + 2.0 * DROPPED_BELOW))
+        # A cut edge will not be measured, so its variance, which is that of the size, does not count.
+        of_size = low + high if span.low.is_cut | span.high.is_cut else size_variance(span, low, high)
+        determinant *= position_variance(span, low, high) * of_size / square(unit)
+    return 0.5 * math.log(determinant / square(track.chance + 2.0 * DROPPED_BELOW))
 
 
 @in_place_kernel
