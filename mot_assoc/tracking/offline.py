@@ -76,7 +76,7 @@ class _Hindsight:
     def relink(self, rows: Ints) -> Ints:
         """The path of each row."""
         frames, tracks = self.recording.frames[rows], self.tracks[rows]
-        self.cuts = find_cuts(frames, tracks, self.outcomes["fit"][rows], self.least_gap)
+        self.cuts = find_cuts(frames, tracks, self.least_gap)
         shots = self._shots(frames)
         longest = max(CUT_SECONDS / self.period, 1.5 * self.least_gap)
         is_first = changes(tracks) | changes(shots) | (np.diff(frames, prepend=0) > longest)

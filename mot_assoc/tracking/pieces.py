@@ -28,12 +28,12 @@ class Pieces(NamedTuple):
     shots: Ints
 
 
-def find_cuts(frames: Ints, tracks: Ints, fits: Floats, step: int) -> Ints:
+def find_cuts(frames: Ints, tracks: Ints, step: int) -> Ints:
     """The frames that follow a hard cut, from detections that are in order of track, and then of frame.
 
     At a cut, under half as many objects go on from the frame before, `step` earlier, as usually do.
     """
-    goes_on = ~changes(tracks) & (np.diff(frames, prepend=0) == step) & (fits > 0.5)
+    goes_on = ~changes(tracks) & (np.diff(frames, prepend=0) == step)
     numbers, places, counts = np.unique(frames, return_inverse=True, return_counts=True)
     fewer = np.minimum(counts, np.roll(counts, 1))
     shares, is_judged = np.bincount(places, goes_on) / fewer, np.diff(numbers, prepend=numbers[0]) == step

@@ -28,7 +28,7 @@ OUTCOME = np.dtype(
     [
         *record_fields("i8", "track id"),  # its track's serial and reported id, or -1
         *record_fields("i8", "label group is_weak"),  # of its track
-        *record_fields("f8", "evidence noise fit"),  # as in `DETECTION`
+        *record_fields("f8", "evidence noise"),  # as in `DETECTION`
         *record_fields(
             "f8", "left top right bottom"
         ),  # its box, with its track's edges for those that are cut
@@ -211,7 +211,7 @@ def _log_outcomes(
     for row in range(len(detections)):
         detection, outcome = detections[row], outcomes[row]
         outcome.track = outcome.id = NO_ID
-        outcome.evidence, outcome.noise, outcome.fit = detection.evidence, detection.noise, detection.fit
+        outcome.evidence, outcome.noise = detection.evidence, detection.noise
         outcome.pan_x, outcome.pan_y = scene.camera.pan_x, scene.camera.pan_y
         if detection.track < 0:
             continue

@@ -91,12 +91,6 @@ class Clip:
             recording, replace(self.settings, image_size=self.settings.image_size[::-1]), truth, self.protocol
         )
 
-    def confident(self) -> Clip:
-        return self.keeping(self.recording.scores >= 0.5)
-
-    def ranked(self) -> Clip:
-        return replace(self, settings=replace(self.settings, score_scale="rank", image_size=None))
-
     def with_few(self, ids: np.ndarray, weak_below: float = -np.inf) -> Clip:
         """Only these objects, the detection that best fits each, and any weak ones."""
         is_kept = np.isin(self.truth[:, 1], ids)
