@@ -21,7 +21,7 @@ import tomlkit
 from mot_assoc.pipeline.tuning.search import moved
 from mot_assoc.tracking.model import DEFAULTS, is_offline
 from scripts.fitting.board import WEIGHTS, Board, score_together
-from scripts.fitting.public_sets import SETS, figures, load_set
+from scripts.fitting.public_sets import FLOORS, SETS, figures, load_set
 
 CHANCE = 0.03  # points of merit
 AIMS = dict(zip(SETS, (51.7, 71.1, 57.1, 45.1, 59.1, 79.6, 89.8, 55.1, 57.3), strict=True))  # HOTA
@@ -61,12 +61,12 @@ def improved(model: dict[str, float], factor: float, offline: bool, workers: Poo
 
 
 def shortfall(model: dict[str, float]) -> float:
-    """By how much the sets, as they are, and the scenes miss their aims, in points of HOTA."""
+    """By how much the unaltered sets and the scenes miss their aims, in points of HOTA. Floors count more."""
     board, changes = boards[0], {"model": model}
     total = 0.0
     for name, aim in AIMS.items():
         found = score_together(board.sets[name][0], changes, False)
-        total += max(aim - 100 * found["HOTA"], 0)
+        total += max(aim - 100 * found["HOTA"], 0) + 10 * max(FLOORS[name] + CHANCE - 100 * found["HOTA"], 0)
         if name == "MOT17":
             total += max(AIM_MOTA - 100 * found["MOTA"], 0) + max(found["IDSW"] / AIM_SWITCHES - 1, 0) * 10
     return total + board.faults(model)
@@ -79,7 +79,9 @@ def polished(model: dict[str, float], rounds: int, workers: Pool) -> dict[str, f
     for _ in range(rounds):
         steps = [rng.choice(names, 3).tolist() for _ in range(8)]
         trials = [
-            model | {name: moved(name, model[name], rng.normal(0, 0.3)) for name in each} for each in steps
+            model
+            | {name: moved(name, model[name], rng.normal(0, rng.choice([0.03, 0.1, 0.3]))) for name in each}
+            for each in steps
         ]
         misses = np.array(workers.map(shortfall, trials, chunksize=1))
         better = [index for index in np.argsort(misses)[:2] if misses[index] < least]
