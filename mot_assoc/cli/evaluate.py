@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mot_assoc.cli.options import Scheduler, parsed_size
+from mot_assoc.cli.options import Columns, FrameRate, ImageSize, Scheduler, TruthColumns, parsed_size
 from mot_assoc.cli.output import print_scores, print_side_by_side, progress
 from mot_assoc.errors import InputError, choose
 
@@ -23,7 +23,7 @@ def eval_command(
         list[Path], typer.Argument(help="For each tracker: a file, or a folder or zip of them.")
     ],
     protocol: Annotated[
-        str, typer.Option(metavar="NAME", help="auto, MOT15, MOT16, MOT17, MOT20 or KITTI.")
+        str, typer.Option(metavar="NAME", help="auto, MOT15, MOT16, MOT17, MOT20, KITTI, VisDrone or UAVDT.")
     ] = "auto",
     sequences: Annotated[
         str, typer.Option(metavar="GLOB", help="Score only these, such as '*-FRCNN'.")
@@ -41,7 +41,10 @@ def eval_command(
     sigmas: Annotated[
         str | None, typer.Option(metavar="A,B,...", help="For oks: one, or one for each keypoint.")
     ] = None,
-    image_size: Annotated[str | None, typer.Option(metavar="WxH", help="For label folders.")] = None,
+    columns: Columns = None,
+    truth_columns: TruthColumns = None,
+    frame_rate: FrameRate = None,
+    image_size: ImageSize = None,
     backend: Annotated[
         str, typer.Option(metavar="NAME", help="Who counts: native or motmetrics.")
     ] = "native",
@@ -84,6 +87,9 @@ def eval_command(
             threshold=threshold,
             sigmas=None if sigmas is None else _parsed_sigmas(sigmas),
             image_size=parsed_size(image_size),
+            frame_rate=frame_rate,
+            columns=columns,
+            truth_columns=truth_columns,
         )
         trackers, keep = {}, by_motmetrics or bool(events or report)
         try:

@@ -10,6 +10,14 @@ from mot_assoc.errors import InputError
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster. Default: all local cores.")
 ]
+Columns = Annotated[
+    str | None, typer.Option(metavar="A,B,...", help="The input's columns, as in frame,x1,y1,x2,y2,score.")
+]
+TruthColumns = Annotated[str | None, typer.Option(metavar="A,B,...", help="The truth's columns.")]
+FrameRate = Annotated[
+    float | None, typer.Option(metavar="FPS", help="Default: from seqinfo.ini or the video, or else 30.")
+]
+ImageSize = Annotated[str | None, typer.Option(metavar="WxH", help="Default: from seqinfo.ini or the video.")]
 
 
 def parsed_size(text: str | None) -> tuple[int, int] | None:

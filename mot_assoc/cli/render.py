@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from mot_assoc.cli.options import Columns, FrameRate, ImageSize, parsed_size
 from mot_assoc.cli.output import progress
 
 
@@ -15,9 +16,9 @@ def render_command(
     over: Annotated[
         Path | None, typer.Option(metavar="PATH", help="A sequence folder, a folder of images, or a video.")
     ] = None,
-    frame_rate: Annotated[
-        float | None, typer.Option(metavar="FPS", help="Default: that of the input.")
-    ] = None,
+    columns: Columns = None,
+    frame_rate: FrameRate = None,
+    image_size: ImageSize = None,
     birds_eye: Annotated[bool, typer.Option("--birds-eye", help="Show KITTI's 3D boxes from above.")] = False,
     shape: Annotated[
         str | None,
@@ -34,6 +35,14 @@ def render_command(
         from mot_assoc.viz.video import render
 
         render(
-            results, out, over=over, frame_rate=frame_rate, birds_eye=birds_eye, shape=shape, progress=report
+            results,
+            out,
+            over=over,
+            frame_rate=frame_rate,
+            birds_eye=birds_eye,
+            shape=shape,
+            columns=columns,
+            image_size=parsed_size(image_size),
+            progress=report,
         )
     print(f"Wrote {out}", file=sys.stderr)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mot_assoc.cli.fuse_log import fusion_demo
-from mot_assoc.cli.options import Scheduler, parsed_size
+from mot_assoc.cli.options import Columns, FrameRate, ImageSize, Scheduler, parsed_size
 from mot_assoc.cli.output import print_scores, progress
 from mot_assoc.errors import InputError
 from mot_assoc.files import refuse_to_overwrite
@@ -27,7 +27,8 @@ def track_command(
     format: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="Write mot, csv, parquet, coco or cvat. Default: mot; for shapes, csv."
+            metavar="NAME",
+            help="Write mot, csv, parquet, coco or cvat. Default: mot; for shapes or times, csv.",
         ),
     ] = None,
     shape: Annotated[
@@ -36,13 +37,8 @@ def track_command(
     max_distance: Annotated[
         float | None, typer.Option(metavar="D", help="For points: the longest step. Default: learned.")
     ] = None,
-    columns: Annotated[
-        str | None,
-        typer.Option(metavar="A,B,...", help="The input's columns, as in frame,x1,y1,x2,y2,score."),
-    ] = None,
-    image_size: Annotated[
-        str | None, typer.Option(metavar="WxH", help="Default: from seqinfo.ini or the video.")
-    ] = None,
+    columns: Columns = None,
+    image_size: ImageSize = None,
     detector: Annotated[
         str | None, typer.Option(metavar="MODEL", help="For a video: a Hugging Face model's name or folder.")
     ] = None,
@@ -57,9 +53,7 @@ def track_command(
     classic: Annotated[
         bool, typer.Option("--classic", help="Use the textbook tracker: Kalman filters and Munkres.")
     ] = False,
-    frame_rate: Annotated[
-        float | None, typer.Option(metavar="FPS", help="Default: from seqinfo.ini or the video, or else 30.")
-    ] = None,
+    frame_rate: FrameRate = None,
     embeddings: Annotated[
         Path | None,
         typer.Option(metavar="PATH", help="Appearance vectors: a .npy file, or a folder of them."),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mot_assoc.cli.options import Scheduler
+from mot_assoc.cli.options import Columns, FrameRate, ImageSize, Scheduler, TruthColumns, parsed_size
 from mot_assoc.cli.output import print_table, progress
 
 if TYPE_CHECKING:
@@ -17,9 +17,16 @@ _FIELDS = ("HOTA", "MOTA", "IDF1")
 
 def tune_command(
     path: Annotated[
-        Path, typer.Argument(help="Sequences with detections and ground truth: a folder or a zip.")
+        Path, typer.Argument(help="Sequences with detections and ground truth, or detections with --truth.")
     ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The settings file to write, for --config.")],
+    truth: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Ground truth, as `eval` takes it.")
+    ] = None,
+    columns: Columns = None,
+    truth_columns: TruthColumns = None,
+    frame_rate: FrameRate = None,
+    image_size: ImageSize = None,
     trials: Annotated[int, typer.Option(min=1, help="How many in all, with those of earlier runs.")] = 400,
     hold_out: Annotated[
         str | None, typer.Option(metavar="GLOB", help="Sequences not to fit to. Default: every third video.")
@@ -43,6 +50,11 @@ def tune_command(
             path,
             out,
             settings,
+            truth=truth,
+            columns=columns,
+            truth_columns=truth_columns,
+            frame_rate=frame_rate,
+            image_size=parsed_size(image_size),
             trials=trials,
             hold_out=hold_out,
             offline=offline,

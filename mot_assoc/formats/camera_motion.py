@@ -4,8 +4,9 @@ import numpy as np
 
 from mot_assoc.arrays import Floats
 from mot_assoc.errors import InputError
+from mot_assoc.formats.parsing import read_table
 from mot_assoc.formats.source import Source
-from mot_assoc.formats.table import Table, read_table
+from mot_assoc.formats.table import Table
 from mot_assoc.tracking.tracker import checked_affine
 
 _ENTRIES = ["a11", "a12", "tx", "a21", "a22", "ty"]

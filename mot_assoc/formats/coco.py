@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from operator import itemgetter
@@ -17,23 +17,17 @@ from mot_assoc.arrays import Floats, Ints
 from mot_assoc.errors import InputError
 from mot_assoc.files import atomic_path
 from mot_assoc.formats import coco_keypoints
-from mot_assoc.formats.format import Detections, Document, Sequence
-from mot_assoc.formats.masks.segmentations import are_masks, as_column, decoded, extents
+from mot_assoc.formats.coco_writing import ID_KEYS, NO_CATEGORY, coco_content
+from mot_assoc.formats.format import Detections, Document, Part, Sequence
+from mot_assoc.formats.masks.segmentations import as_column, decoded, extents
 from mot_assoc.formats.mot.format import MotFormat
 from mot_assoc.formats.rows import Rows, box_columns
 from mot_assoc.formats.source import Source, check_unique_names, safe_name
 from mot_assoc.formats.table import class_name
 from mot_assoc.formats.writing import as_json
 
-_ID_KEYS = ("track_id", "instance_id")
-_OWN_KEYS = {*_ID_KEYS, "id", "image_id", "video_id", "category_id", "bbox", "area", "iscrowd", "score"}
-
-
-@dataclass(frozen=True)
-class Video(Source):
-    """One video of a file, which is parsed once for all of them."""
-
-    rows: Rows | None = field(default=None, compare=False, repr=False)
+_FRAME_KEYS = ("frame_index", "frame_id")
+_OWN_KEYS = {*ID_KEYS, "id", "image_id", "video_id", "category_id", "bbox", "area", "iscrowd", "score"}
 
 
 class CocoFormat(MotFormat):
@@ -49,73 +43,17 @@ class CocoFormat(MotFormat):
 
     def read_rows(self, document: Document) -> Rows:
         video = document.data
-        if not isinstance(video, Video):
+        if not isinstance(video, Part):
             sequence, *others = _sequences(video)
             if others:
                 raise InputError(f"{video} holds {len(others) + 1} videos; give that file by itself")
             video = sequence.truth
         with _explained(video):
-            return coco_keypoints.rows_of_shape(video.rows, document.shape)
+            return coco_keypoints.rows_of_shape(video.table, document.shape)
 
     def write_tracks(self, path: Path, rows: Floats, detections: Detections, sequence: Sequence) -> None:
-        first = int(detections.frames.min(initial=1))
-        frames = np.arange(first, max(sequence.length or 0, int(rows[:, 0].max(initial=0))) + 1)
-        frames = frames if len(frames) <= 10 * (len(rows) + 10_000) else np.unique(rows[:, 0]).astype(int)
-        size = dict(zip(("width", "height"), sequence.image_size or (), strict=False))
-        labels = np.unique(rows[:, 7]).astype(int)
-        shift = int(len(detections.class_names) > 0)  # names are numbered from 1
-        parts = {"keypoints": detections.keypoint_names} if detections.shape == "keypoints" else {}
-        extras = _extras(detections, rows[:, 8])
-        if parts:
-            extras = [
-                each | own for each, own in zip(extras, coco_keypoints.entries(rows[:, 9:]), strict=True)
-            ]
-        content = {
-            "info": {"first_frame": first},
-            "videos": [{"id": 1, "name": sequence.name, **size}],
-            "images": [
-                {
-                    "id": frame,
-                    "video_id": 1,
-                    "frame_id": frame - first,
-                    "file_name": f"{sequence.name}/{frame:06d}.jpg",
-                    **size,
-                }
-                for frame in frames.tolist()
-            ],
-            "categories": [
-                {"id": label + shift, "name": str(name), **parts}
-                for label, name in zip(labels.tolist(), detections.named(labels), strict=True)
-            ],
-            "annotations": [
-                {
-                    **extra,
-                    "id": number,
-                    "image_id": int(frame),
-                    "video_id": 1,
-                    **dict.fromkeys(_ID_KEYS, int(track)),
-                    "category_id": int(label) + shift,
-                    "bbox": box,
-                    "area": box[2] * box[3],
-                    "iscrowd": 0,
-                    "score": score,
-                }
-                for number, ((frame, track, *box, score, label), extra) in enumerate(
-                    zip(rows[:, :8].tolist(), extras, strict=True), 1
-                )
-            ],
-        }
         with atomic_path(path) as scratch:
-            scratch.write_text(as_json(content), "utf-8")
-
-
-def _extras(detections: Detections, places: Floats) -> list[dict[str, Any]]:
-    """The other columns and the mask of each row's detection. A row without one has none."""
-    others = detections.others_of(places)
-    if detections.masks is None or not are_masks(detections.masks).any():
-        return others
-    masks = np.append(detections.masks[detections.order], [None])[places.astype(np.int64)]
-    return [cells | {"segmentation": mask or []} for cells, mask in zip(others, masks, strict=True)]
+            scratch.write_text(as_json(coco_content(rows, detections, sequence)), "utf-8")
 
 
 @contextmanager
@@ -142,7 +80,9 @@ def _sequences(source: Source) -> list[Sequence]:
             else _of_data_set(source, content, stem)
         )
     sequences = [
-        Sequence(safe_name(name), video := Video(source.path, source.member, rows), video, image_size=size)
+        Sequence(
+            safe_name(name), video := Part(source.path, source.member, table=rows), video, image_size=size
+        )
         for name, rows, size in found
     ]
     check_unique_names((each.name, each.truth) for each in sequences)
@@ -159,7 +99,8 @@ def _of_results(source: Source, entries: list[Any], stem: str) -> _Found:
     found: _Found = []
     for video, places in videos.items():
         own = entries if video is None else [entries[place] for place in places.tolist()]
-        rows = replace(_rows(source, own, places, _column(own, "image_id"), {}), counts_by="image")
+        rows = _rows(source, own, places, _column(own, "image_id"), {})
+        rows = replace(rows, counts_by="image", origin={"video_id": own[0].get("video_id") if own else None})
         found.append((stem if video is None else f"{stem}-{video}", rows, None))
     return found
 
@@ -168,8 +109,10 @@ def _of_data_set(source: Source, content: dict[str, Any], stem: str) -> _Found:
     images, entries = content["images"], content["annotations"]
     names = {each["id"]: str(each["name"]) for each in content.get("categories", ())}
     parts = coco_keypoints.names_in(content.get("categories", ()))
-    titles = {each["id"]: each.get("name") or each.get("file_name") for each in content.get("videos", ())}
+    names = {number: "-1" if number == NO_CATEGORY else name for number, name in names.items()}
+    videos = {each["id"]: each for each in content.get("videos", ())}
     image_ids, frames = _column(images, "id"), _frames(images, content.get("info") or {})
+    has_frame_key = bool(images) and any(key in images[0] for key in _FRAME_KEYS)
     image_of = pd.Index(image_ids).get_indexer(_column(entries, "image_id"))
     if (image_of < 0).any():
         raise InputError(
@@ -187,20 +130,27 @@ def _of_data_set(source: Source, content: dict[str, Any], stem: str) -> _Found:
             if first.get("width") and first.get("height")
             else None
         )
-        title = titles.get(video) or (stem if len(own_images) == len(images) else f"{stem}-{video}")
-        found.append(
-            (
-                str(title),
-                replace(rows, labelled_frames=frames[own_images], image_ids=image_ids[own_images]),
-                size,
-            )
+        entry = videos.get(video, {})
+        title = entry.get("name") or entry.get("file_name")
+        title = title or (stem if len(own_images) == len(images) else f"{stem}-{video}")
+        by_frame = dict(zip(frames[own_images].tolist(), (images[each] for each in own_images), strict=True))
+        rows = replace(
+            rows,
+            counts_by="frame" if has_frame_key or (frames != image_ids).any() else "image",
+            labelled_frames=frames[own_images],
+            image_ids=image_ids[own_images],
+            origin={
+                "data_set": content
+                | {"videos": [entry] if entry else [], "images": by_frame, "annotations": []}
+            },
         )
+        found.append((str(title), rows, size))
     return found
 
 
 def _frames(images: list[Any], info: dict[str, Any]) -> Ints:
     """From 1. TAO's `frame_index` counts from 0, and `frame_id` from 0 or 1, as the file's maker chose."""
-    key = next((key for key in ("frame_index", "frame_id") if images and key in images[0]), "id")
+    key = next((key for key in _FRAME_KEYS if images and key in images[0]), "id")
     frames = _column(images, key).astype(np.int64)
     return frames + int(info.get("first_frame", key == "frame_index" or frames.min(initial=1) == 0))
 
@@ -224,20 +174,21 @@ def _rows(source: Source, entries: list[Any], places: Ints, frames: Any, names: 
     boxes = np.array(bboxes, float).reshape(len(entries), -1 if entries else 4)
     if boxes.shape[1] != 4:
         raise InputError(f"{source}: a bbox must be [left, top, width, height]")
-    ids = next((_column(entries, key) for key in _ID_KEYS if key in first), None)
+    ids = next((_column(entries, key) for key in ID_KEYS if key in first), None)
     scores, classes = (_column(entries, key) if key in first else None for key in ("score", "category_id"))
     if classes is not None and names:
         codes, numbers = pd.factorize(classes)
         classes = np.array([names.get(number, str(number)) for number in numbers.tolist()], object)[codes]
     is_one_object = np.array([each.get("iscrowd") or 0 for each in entries], float) == 0
     columns = box_columns(frames, ids, boxes.T, scores, classes)
-    aliases = {str(number): class_name(name) for number, name in names.items()}
+    taken = set(map(class_name, names.values()))  # a number that is some category's name stands for that one
+    aliases = {str(number): class_name(name) for number, name in names.items() if str(number) not in taken}
     keys = [key for key in dict.fromkeys(chain.from_iterable(entries)) if key not in _OWN_KEYS]
     others = pd.DataFrame({key: [each.get(key) for each in entries] for key in keys}, range(len(entries)))
     rows = replace(located, columns=columns, aliases=aliases, others=others, masks=masks)
     if "keypoints" in keys:
         areas = np.array([each.get("area") for each in entries], float)
-        rows = replace(rows, areas=areas, has_own_boxes=not are_bare)
+        rows = replace(rows, areas=areas, has_own_boxes=not are_bare, has_scores="score" in first)
     return rows.with_regions(~is_one_object)
 
 

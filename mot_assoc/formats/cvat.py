@@ -12,6 +12,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 import defusedxml.ElementTree
 import numpy as np
+import pandas as pd
 
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.errors import InputError
@@ -20,11 +21,15 @@ from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Document, Sequ
 from mot_assoc.formats.mot.format import MotFormat
 from mot_assoc.formats.rows import Rows, box_columns
 from mot_assoc.formats.source import Source, is_zip, safe_name, zip_members
+from mot_assoc.formats.table import is_set
+from mot_assoc.formats.vocabulary import has_role
 
 EXPORTED = "annotations.xml"
 UNNAMED_CLASS = "object"
 MAX_FRAMES = 100_000_000
+_FRAMES_TO_SHOW_A_STEP = 5
 _NUMBERS = itemgetter("frame", "outside", "xtl", "ytl", "xbr", "ybr")
+_RETURN = {"\r": "&#13;"}  # a parser would read it as a line feed
 _TEXT = "<mutable>True</mutable><input_type>text</input_type><default_value/><values/>"
 
 
@@ -57,12 +62,8 @@ class CvatFormat(MotFormat):
 
     def write_tracks(self, path: Path, rows: Floats, detections: Detections, sequence: Sequence) -> None:
         """Every box is a key frame, and one marked as outside ends each run, or CVAT would carry it on."""
-        first = int(detections.frames.min(initial=1))
-        size = (
-            max(sequence.length or 0, int(detections.frames.max(initial=0)), int(rows[:, 0].max(initial=0)))
-            + 1
-            - first
-        )
+        first, task = detections.first_frame, _task(detections, sequence)
+        rows = rows[((rows[:, 0] - first - task.start) % task.step == 0) & (rows[:, 0] - first < task.stop)]
         rows = rows[np.lexsort((rows[:, 0], rows[:, 1]))]
         names = [_label(name) for name in detections.named(rows[:, 7])]
         attributes = list(
@@ -76,11 +77,15 @@ class CvatFormat(MotFormat):
             f"<label><name>{escape(name)}</name><attributes>{declared}</attributes></label>"
             for name in dict.fromkeys(names)
         )
+        step, size = f"step={task.step}" if task.step > 1 else "", ""
+        if extent := sequence.image_size or detections.origin.get("image_size"):
+            size = "<original_size><width>{}</width><height>{}</height></original_size>".format(*extent)
         lines = [
             '<?xml version="1.0" encoding="utf-8"?>\n<annotations>\n<version>1.1</version>',
-            f"<meta><task><name>{escape(sequence.name)}</name><size>{size}</size><mode>interpolation</mode>"
-            f"<start_frame>0</start_frame><stop_frame>{size - 1}</stop_frame><labels>{labels}</labels></task>"
-            f"<first_frame>{first}</first_frame></meta>",
+            f"<meta><task><name>{escape(_text(sequence.name))}</name><size>{len(task)}</size>"
+            f"<mode>interpolation</mode><start_frame>{task.start}</start_frame>"
+            f"<stop_frame>{task.stop - 1}</stop_frame><frame_filter>{step}</frame_filter>"
+            f"<labels>{labels}</labels>{size}</task><first_frame>{first}</first_frame></meta>",
         ]
         for track, group in groupby(
             zip(rows.tolist(), names, attributes, strict=True), lambda each: each[0][1]
@@ -91,11 +96,19 @@ class CvatFormat(MotFormat):
                 boxes, own_attributes, [*(each[0] for each in boxes[1:]), None], strict=True
             ):
                 lines.append(_box(box, texts, box[0] - first, False))
-                if later != box[0] + 1 and box[0] + 1 - first < size:
-                    lines.append(_box(box, texts, box[0] + 1 - first, True))
+                if later != (after := box[0] + task.step) and after - first < task.stop:
+                    lines.append(_box(box, texts, after - first, True))
             lines.append("</track>")
         with atomic_path(path) as scratch:
             scratch.write_text("\n".join([*lines, "</annotations>\n"]), "utf-8")
+
+
+def _task(detections: Detections, sequence: Sequence) -> range:
+    """CVAT's numbers of the frames to label: those of the input's task, or those that the detector took."""
+    frames = np.unique(detections.frames) - detections.first_frame
+    step = int(np.gcd.reduce(np.diff(frames))) if len(frames) >= _FRAMES_TO_SHOW_A_STEP else 1
+    start, stop = int(frames[0]) % step if step > 1 else 0, int(frames.max(initial=0)) + 1
+    return detections.origin.get("task") or range(start, max(sequence.length or 0, stop), step)
 
 
 def _label(name: object) -> str:
@@ -104,7 +117,7 @@ def _label(name: object) -> str:
 
 def _text(value: object) -> str:
     """Without the characters that XML cannot hold."""
-    return re.sub(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", str(value))
+    return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", " ", str(value))
 
 
 def _attributes(score: float, others: dict[str, Any]) -> dict[str, str]:
@@ -118,7 +131,8 @@ def _attributes(score: float, others: dict[str, Any]) -> dict[str, str]:
 def _box(row: list[float], attributes: dict[str, str], frame: float, is_outside: bool) -> str:
     left, top, width, height = row[2:6]
     texts = (
-        f"<attribute name={quoteattr(key)}>{escape(text)}</attribute>" for key, text in attributes.items()
+        f"<attribute name={quoteattr(key)}>{escape(text, _RETURN)}</attribute>"
+        for key, text in attributes.items()
     )
     right, bottom = (round(each, RESULT_DECIMALS) for each in (left + width, top + height))
     return (
@@ -142,36 +156,52 @@ def _rows(source: Source, root: ElementTree.Element) -> Rows:
             f"its tracks hold no boxes, but {next(track[0].tag for track in tracks if len(track))}s"
         )
     values = np.array([_NUMBERS(box.attrib) for box in every], float).reshape(-1, 6)
-    scores = np.array([_score(box) if len(box) else 1.0 for box in every])
+    others = pd.DataFrame(
+        [{each.get("name"): each.text or "" for each in box} for box in every], dtype=object
+    )
+    scores = _popped_scores(others)
     counts, first = [len(own) for own in boxes], int(root.findtext("meta/first_frame") or 1)
     ids = np.repeat(np.array([int(track.attrib["id"]) for track in tracks], np.int64), counts)
     labels = np.repeat(np.array([track.attrib["label"] for track in tracks], object), counts)
     extents = (*values[:, 2:4].T, *(values[:, 4:] - values[:, 2:4]).T)
     has_classes = any(track.attrib["label"] != UNNAMED_CLASS for track in tracks)
     columns = box_columns(values[:, 0] + first, ids, extents, scores, labels if has_classes else None)
-    labelled = _labelled_frames(root)
+    task, size = (
+        _task_of(root),
+        [root.findtext(f"meta//original_size/{each}") for each in ("width", "height")],
+    )
+    flags = [is_set(others[name].to_numpy()) for name in others if has_role(str(name), "ignore")]
     rows = Rows(
         str(source),
         columns,
         locate=partial(_locate, ids, values[:, 0]),
-        labelled_frames=None if labelled is None else labelled + first,
+        labelled_frames=None if task is None else np.arange(task.start, task.stop, task.step) + first,
+        is_region=flags[0] if flags else None,
+        others=others,
+        origin={"task": task, "first_frame": first, "image_size": [int(each) for each in size if each]},
     )
     return rows.only(values[:, 1] == 0)
 
 
-def _score(box: ElementTree.Element) -> float:
-    return next((float(each.text or 1) for each in box if each.get("name") in ("score", "confidence")), 1.0)
+def _popped_scores(attributes: pd.DataFrame) -> Floats:
+    """From the first attribute that is named as a score and holds numbers. One such as "high" stays text."""
+    for name in [name for name in attributes if has_role(str(name), "score")]:
+        scores = pd.to_numeric(attributes[name].fillna("1").replace("", "1"), errors="coerce")
+        if scores.notna().all():
+            del attributes[name]
+            return np.asarray(scores, float)
+    return np.ones(len(attributes))
 
 
-def _labelled_frames(root: ElementTree.Element) -> Ints | None:
+def _task_of(root: ElementTree.Element) -> range | None:
     """A task may start late and take every Nth frame. Its boxes keep the video's frame numbers."""
     start, stop = (root.findtext(f"meta/*/{end}_frame") for end in ("start", "stop"))
     step = re.search(r"step\s*=\s*([1-9]\d*)", root.findtext("meta/*/frame_filter") or "")
-    if not (start and stop) or (int(start) == 0 and not step):
+    if not (start and stop):
         return None
     if int(stop) - int(start) > MAX_FRAMES:
         raise ValueError(f"it has over {MAX_FRAMES:,} frames")
-    return np.arange(int(start), int(stop) + 1, int(step[1]) if step else 1)
+    return range(int(start), int(stop) + 1, int(step[1]) if step else 1)
 
 
 def _locate(ids: Ints, frames: Floats, row: int) -> str:

@@ -2,7 +2,7 @@
 
 import typing
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +14,9 @@ import pandas as pd
 from mot_assoc.arrays import Floats, Ints
 from mot_assoc.errors import InputError
 from mot_assoc.formats.columns import with_headings
+from mot_assoc.formats.parsing import open_table
 from mot_assoc.formats.source import Source
-from mot_assoc.formats.table import Column, Table, open_table, parse_table
+from mot_assoc.formats.table import Column, Table
 from mot_assoc.metrics.comparison import Comparison, Side
 from mot_assoc.metrics.events import Clip
 from mot_assoc.metrics.masks import Masks
@@ -38,12 +39,20 @@ class Sequence:
     image_size: tuple[int, int] | None = None  # width, height
     length: int | None = None
     labels: Source | None = None  # the names of the truth's classes, one a line
+    regions: Source | None = None  # rows of the regions that the truth ignores
 
     @property
     def inputs(self) -> list[Path]:
         """The files on disk that it is read from."""
-        sources = (self.detections, self.truth, self.info, self.labels)
+        sources = (self.detections, self.truth, self.info, self.labels, self.regions)
         return list(dict.fromkeys(source.path for source in sources if source))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part(Source):
+    """One video of a file, which is parsed once for all of them."""
+
+    table: Table = field(compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -62,12 +71,14 @@ class Document:
 
     @cached_property
     def table(self) -> Table:
-        if isinstance(self.data, Source):
-            return self.with_headings(parse_table(str(self.data), self.content))
+        if isinstance(self.data, Part):
+            return self.data.table
         return self.with_headings(open_table(self.data, self.name))
 
     def with_headings(self, table: Table) -> Table:
-        return table if self.columns is None else with_headings(table, self.columns)
+        return (
+            table if self.columns is None or type(table) is not Table else with_headings(table, self.columns)
+        )
 
     @property
     def suffix(self) -> str:
@@ -90,6 +101,20 @@ class Detections:
     shapes: Floats | None = None  # as in `Rows`
     masks: Column | None = None  # likewise, in the file's order
     keypoint_names: tuple[str, ...] = ()
+    carried: Callable[[], pd.DataFrame] | None = None  # these three as in `Rows`
+    origin: Mapping[str, Any] = field(default_factory=dict)
+    unit: str | None = None
+
+    @cached_property
+    def other_columns(self) -> pd.DataFrame | None:
+        return (
+            self.carried().loc[self.others.index] if self.carried and self.others is not None else self.others
+        )
+
+    @property
+    def first_frame(self) -> int:
+        """The number of the video's first picture."""
+        return int(self.frames.min(initial=self.origin.get("first_frame", 1)))
 
     @property
     def frame_rate(self) -> float | None:
@@ -111,10 +136,10 @@ class Detections:
 
     def others_of(self, places: Floats) -> list[dict[str, Any]]:
         """The filled cells that each of these has in the other columns; none for -1."""
-        if self.others is None:
+        if (others := self.other_columns) is None:
             return [{}] * len(places)
-        is_filled = self.others.notna() & ~self.others.isin([np.inf, -np.inf, ""])
-        names, cells = list(self.others), self.others.astype(object).where(is_filled, None).to_numpy()
+        is_filled = others.notna() & ~others.astype(object).isin([np.inf, -np.inf, ""])
+        names, cells = list(others), others.astype(object).where(is_filled, None).to_numpy()
         filled = [
             {name: cell for name, cell in zip(names, row, strict=True) if cell is not None}
             for row in cells[self.order].tolist()
@@ -205,6 +230,12 @@ class Format(ABC):
 
     @abstractmethod
     def read_truth(self, document: Document, rules: Rules) -> Truth: ...
+
+    def read_by_class(
+        self, document: Document, rules: Rules, names: list[str | None], results: Table
+    ) -> Iterator[tuple[Truth, Table]]:
+        """For each class: its truth, and results that hold all of that class."""
+        return ((self.read_truth(document, rules._replace(class_name=name)), results) for name in names)
 
     @abstractmethod
     def read_classes(self, document: Document) -> set[str]:

@@ -9,8 +9,9 @@ import numpy as np
 from mot_assoc.arrays import Floats
 from mot_assoc.errors import InputError, choose
 from mot_assoc.files import PathLike
+from mot_assoc.formats.parsing import looks_like_number, parse_table, separator_of
 from mot_assoc.formats.source import Source
-from mot_assoc.formats.table import Table, looks_like_number, parse_table, separator_of
+from mot_assoc.formats.table import Table
 
 # Whether the rows have labels (in the first column), and whether the columns have (in the first row).
 _LAYOUTS = {

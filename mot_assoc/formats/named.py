@@ -1,6 +1,5 @@
-"""A log whose columns go by their headings."""
+"""A log of a sensor or of poses, whose columns go by their headings."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,28 +7,31 @@ from pathlib import Path
 import numpy as np
 
 from mot_assoc.errors import InputError
+from mot_assoc.formats.parsing import read_table
 from mot_assoc.formats.source import Source
-from mot_assoc.formats.table import Table, read_table
-
-_SHORT = {"lat": "latitude", "lon": "longitude", "lng": "longitude", "alt": "altitude", "timestamp": "time"}
+from mot_assoc.formats.table import Table
+from mot_assoc.formats.vocabulary import find_columns, spelled
 
 
 @dataclass(frozen=True)
 class NamedTable:
     path: Path
     table: Table  # with a column for each heading
-    names: list[str]  # the headings, in our spelling
+    given: dict[str, int]  # the columns that the rig names itself
+
+    def find(self, *names: str) -> dict[str, int]:
+        """The column of each of these that the log has."""
+        header = [
+            "" if place in self.given.values() else each for place, each in enumerate(self.table.header or ())
+        ]
+        found = find_columns(replace(self.table, header=header), set(names) - set(self.given), if_empty=True)
+        return {name: (found | self.given)[name] for name in names if name in found | self.given}
 
     def places(self, needed: Sequence[str], optional: Sequence[str] = (), remedy: str = "") -> dict[str, int]:
-        for name in (*needed, *optional):
-            if self.names.count(name) > 1:
-                raise self.table.error(-1, f"two columns are named {name}")
-        if missing := [name for name in needed if name not in self.names]:
-            found = ", ".join(self.names)
-            raise self.table.error(
-                -1, f"no column named {', '.join(missing)}; the header has {found}{remedy}"
-            )
-        return {name: self.names.index(name) for name in (*needed, *optional) if name in self.names}
+        places = self.find(*needed, *optional)
+        if missing := [name for name in needed if name not in places]:
+            raise _lacking(self.table, missing, remedy)
+        return places
 
 
 def read_named(path: Path, headings: Mapping[str, object] | None = None) -> NamedTable:
@@ -37,17 +39,20 @@ def read_named(path: Path, headings: Mapping[str, object] | None = None) -> Name
     table = read_table(Source(path), has_header=True)
     if table.header is None:
         raise InputError(f"{path} is empty; it needs a header with time and the names of its columns")
-    names = [_spelled(heading) for heading in table.header]
-    ours = {_spelled(heading): name for name, heading in (headings or {}).items()}
-    if missing := [heading for heading in ours if heading not in names]:
-        raise table.error(-1, f"no column named {', '.join(missing)}; the header has {', '.join(names)}")
-    names = [ours.get(name, "" if name in ours.values() else name) for name in names]
-    names = [name if _SHORT.get(name) in (None, *names) else _SHORT[name] for name in names]
-    for place in range(len(names), len(table.columns)):
+    words, wanted = (
+        list(map(spelled, table.header)),
+        {name: str(each) for name, each in (headings or {}).items()},
+    )
+    if missing := [heading for heading in wanted.values() if words.count(spelled(heading)) != 1]:
+        raise _lacking(table, missing, "")
+    for place in range(len(words), len(table.columns)):
         table.require(table.columns[place].astype(str) == "", place, "more values than the header has names")
-    empty = [np.full(len(table), "", object)] * (len(names) - len(table.columns))
-    return NamedTable(path, replace(table, columns=table.columns + empty), names)
+    empty = [np.full(len(table), "", object)] * (len(words) - len(table.columns))
+    given = {name: words.index(spelled(heading)) for name, heading in wanted.items()}
+    return NamedTable(path, replace(table, columns=table.columns + empty), given)
 
 
-def _spelled(heading: object) -> str:
-    return re.sub(r"[\s-]+", "_", str(heading).strip().lower())
+def _lacking(table: Table, names: list[str], remedy: str) -> InputError:
+    return table.error(
+        -1, f"no column named {', '.join(names)}; the header has {', '.join(table.header or ())}{remedy}"
+    )

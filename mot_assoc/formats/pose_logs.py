@@ -9,8 +9,9 @@ import numpy as np
 from mot_assoc.arrays import Floats
 from mot_assoc.errors import InputError
 from mot_assoc.formats.named import NamedTable
-from mot_assoc.formats.sensor_logs import require_in_range
+from mot_assoc.formats.sensor_logs import in_range
 from mot_assoc.formats.times import read_times
+from mot_assoc.formats.vocabulary import unit_of
 from mot_assoc.fusion.earth import Earth
 from mot_assoc.fusion.geodetic import GEODETIC
 from mot_assoc.fusion.sensors import MOST_RADIANS
@@ -55,7 +56,7 @@ def first_place(log: NamedTable) -> Floats | None:
 
 def read_pose_log(log: NamedTable, earth: Earth | None) -> PoseLog:
     table, places, positions = log.table, log.places(("time", "yaw")), _places(log)
-    given = table.numbers(places["yaw"], "yaw")
+    given = in_range(table, places["yaw"], "yaw", table.numbers(places["yaw"], "yaw"))
     if _is_geodetic(log) and earth is not None:  # a yaw then counts from the local east
         positions[:, : earth.dims], axes = earth.to_world_with_axes(positions)
         poses = np.column_stack([positions, given + np.arctan2(axes[:, 1, 1], axes[:, 0, 1])])
@@ -64,22 +65,24 @@ def read_pose_log(log: NamedTable, earth: Earth | None) -> PoseLog:
     times, first, group = np.unique(read_times(table, places["time"]), return_index=True, return_inverse=True)
     table.require((poses == poses[first[group]]).all(axis=1), places["time"], "this time has two poses")
     poses = poses[first]
-    if _has_degrees(times, poses):
-        raise table.error(int(np.abs(given).argmax()), "yaw must be in radians; these look like degrees")
+    if not unit_of(table, places["yaw"], "yaw") and _has_degrees(times, poses):
+        raise table.error(
+            int(np.abs(given).argmax()),
+            "yaw must be in radians; these look like degrees, so head them yaw (deg)",
+        )
     poses[:, 3] = np.unwrap(poses[:, 3])
     return PoseLog(log.path, times, poses)
 
 
 def _is_geodetic(log: NamedTable) -> bool:
-    return "latitude" in log.names and "x" not in log.names
+    return list(log.find("latitude", "x")) == ["latitude"]
 
 
 def _places(log: NamedTable) -> Floats:
     names = GEODETIC if _is_geodetic(log) else ("x", "y", "z")
     values = np.zeros((len(log.table), 3))
     for axis, (name, place) in enumerate(log.places(names[:2], names[2:]).items()):
-        values[:, axis] = log.table.numbers(place, name)
-        require_in_range(log.table, place, name, values[:, axis])
+        values[:, axis] = in_range(log.table, place, name, log.table.numbers(place, name))
     if len(values) == 0:
         raise InputError(f"{log.path} holds no poses")
     return values

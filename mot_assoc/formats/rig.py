@@ -79,15 +79,16 @@ def _with_logged_columns(
     what: str, fields: dict[str, Any], kind: type[SensorOfColumns], table: NamedTable
 ) -> dict[str, Any]:
     """The usual columns for that many noises if the log has them, and otherwise those that it has."""
-    logged = tuple(name for name in kind.layouts[-1] if name in table.names)
-    if kind.is_correlated and logged and all(f"{name}_std" in table.names for name in logged):
+    places = table.find(*kind.layouts[-1])
+    logged = tuple(places)
+    if kind.is_correlated and logged and all(table.find(f"{name}_std") for name in logged):
         fields = {"noise_std": [1.0] * len(logged)} | fields  # the log's own take their place
     noise = fields.get("noise_std")
     usual = next((each for each in kind.layouts if isinstance(noise, list) and len(each) == len(noise)), ())
     columns = usual if usual and set(usual) <= set(logged) else logged
     if not isinstance(noise, list) or len(columns) != len(noise):
         return fields
-    if "elevation" in columns and list(columns) != sorted(columns, key=table.names.index):
+    if "elevation" in columns and list(columns) != sorted(columns, key=places.__getitem__):
         raise InputError(
             f"{what} needs `columns`, to say which of {', '.join(columns)} each noise_std is for"
         )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,38 +18,37 @@ FRAME, ID, LEFT, TOP, WIDTH, HEIGHT, SCORE, CLASS = range(8)
 
 @dataclass(frozen=True)
 class Rows(Table):
-    """Columns of frame, id, left, top, width, height, score and perhaps class, with what else a format
-    knows.
-    """
+    """Columns of frame, id, left, top, width, height, score and perhaps class, and what else a format knows."""
 
-    locate: Callable[[int], str] | None = None  # where a row is, if that is not a line of `content`
     counts_by: str = "frame"  # or "time", in milliseconds; or "image", by COCO's image ids
-    has_flags: bool = False  # a 0 in place of the score leaves a true box out
+    flags: Floats | None = None  # a 0 leaves a true box out
+    is_region: Bools | None = None  # of a true box: it is a region to ignore
     may_be_benchmark: bool = False  # its classes may be those of MOT16 and later
+    is_bare: bool = False  # its columns went by their order
     is_normalised: bool = False
     labelled_frames: Ints | None = None  # where the truth covers only some
     image_ids: Column | None = None  # of those frames
     aliases: Mapping[str, str] = field(default_factory=dict)  # the name of each class number
     others: pd.DataFrame | None = None  # the user's other columns, indexed by their place in the input
+    carried: Callable[[], pd.DataFrame] | None = None  # reads those of a table, once they are needed
+    origin: Mapping[str, Any] = field(default_factory=dict)  # what the writer of its own format keeps
+    unit: str | None = None  # of its lengths, where the headings state one
     shape: str = "box"  # or "point", "keypoints" or "oriented", whose box is their upright bounds
     shapes: Floats | None = None  # flat: x, y[, z]; x, y, score of each keypoint; cx, cy, w, h, radians
     masks: Column | None = None  # COCO's segmentations; None for a row without one
     runs: Masks | None = None  # the masks decoded, where the reader has had to
     regions: Rows | None = None  # crowds and ignore regions, which are no objects
     has_own_boxes: bool = True  # keypoints may come with a box, in place of their bounds
+    has_scores: bool = False  # it is a detector's or a tracker's output
     keypoint_names: tuple[str, ...] = ()
     areas: Floats | None = None  # of the objects that keypoints are of, where the file gives them
 
-    def place(self, row: int) -> str:
-        return self.locate(row) if self.locate else super().place(row)
-
-    def only(self, kept: Bools) -> Rows:
-        locate = partial(_place_before, self.place, np.flatnonzero(kept))
-        columns = [each[kept] for each in self.columns]
-        rows = replace(self, columns=columns, locate=locate, shapes=self.shapes_at(kept))
-        others = None if self.others is None else self.others[kept]
-        masks, areas = (None if each is None else each[kept] for each in (self.masks, self.areas))
-        return replace(rows, others=others, masks=masks, areas=areas, runs=self.runs and self.runs.at(kept))
+    def only(self, kept: Bools | Ints) -> Rows:
+        rows = np.flatnonzero(kept) if kept.dtype == bool else kept.astype(np.int64)
+        arrays = {name: getattr(self, name) for name in ("flags", "is_region", "shapes", "masks", "areas")}
+        parts: dict[str, Any] = {name: each[rows] for name, each in arrays.items() if each is not None}
+        others = None if self.others is None else self.others.iloc[rows]
+        return replace(self.at(rows), others=others, runs=self.runs and self.runs.at(rows), **parts)
 
     def with_regions(self, is_region: Bools) -> Rows:
         return replace(self.only(~is_region), regions=self.only(is_region)) if is_region.any() else self
@@ -85,6 +83,7 @@ class Rows(Table):
 
 def joined(parts: list[Rows]) -> Rows:
     """The videos of one file."""
+    parts = [part for part in parts if len(part)] or parts
     first, columns = (
         parts[0],
         [np.concatenate(each) for each in zip(*(part.columns for part in parts), strict=True)],
@@ -93,11 +92,9 @@ def joined(parts: list[Rows]) -> Rows:
         None if getattr(first, name) is None else np.concatenate([getattr(part, name) for part in parts])
         for name in ("masks", "shapes")
     )
-    return replace(first, columns=columns, masks=masks, shapes=shapes, locate=None, others=None, areas=None)
-
-
-def _place_before(place: Callable[[int], str], rows: Ints, row: int) -> str:
-    return place(int(rows[row]))
+    return replace(
+        first, columns=columns, masks=masks, shapes=shapes, locate=None, taken=None, others=None, areas=None
+    )
 
 
 def box_columns(frames: Any, ids: Any, boxes: Any, scores: Any = None, classes: Any = None) -> list[Any]:

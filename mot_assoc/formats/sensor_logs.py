@@ -12,6 +12,7 @@ from mot_assoc.arrays import Bools, Floats
 from mot_assoc.formats.named import NamedTable
 from mot_assoc.formats.table import UNKNOWN_CLASSES, Column, Table, class_name
 from mot_assoc.formats.times import holds_dates, read_times
+from mot_assoc.formats.vocabulary import scale_of
 from mot_assoc.fusion.geodetic import MOST_DEGREES
 from mot_assoc.fusion.sensors import MOST_RADIANS
 
@@ -43,7 +44,7 @@ class SensorLog:
 def read_sensor_log(log: NamedTable, names: Sequence[str], of_tracks: bool) -> SensorLog:
     """Tracks may bring their covariance, in the columns that `fuse log` writes."""
     cells = {f"{name}_std": (place, place) for place, name in enumerate(names)}
-    has_covariances = of_tracks and set(cells) <= set(log.names)
+    has_covariances = of_tracks and len(log.find(*cells)) == len(cells)
     for row, col in combinations(range(len(names)), 2):
         cells["".join(sorted((names[row], names[col]))) + "_cov"] = row, col
     table = log.table
@@ -56,8 +57,7 @@ def read_sensor_log(log: NamedTable, names: Sequence[str], of_tracks: bool) -> S
         valid = blank | ~np.isnan(values)
         valid[~valid] = [str(text).lower() in _NOT_FINITE for text in texts[~valid]]
         table.require(valid, places[name], f"{name} must be a number, written like 1234.5")
-        require_in_range(table, places[name], name, values)
-        return values
+        return in_range(table, places[name], name, values)
 
     times, measurements = read_times(table, places["time"]), np.column_stack([*map(measured, names)])
     covariances = np.zeros((len(table), len(names), len(names))) if has_covariances else None
@@ -78,8 +78,10 @@ def read_sensor_log(log: NamedTable, names: Sequence[str], of_tracks: bool) -> S
     return SensorLog(log.path, times, has_dates, measurements, blank, covariances, scores, classes, unused)
 
 
-def require_in_range(table: Table, place: int, name: str, values: Floats) -> None:
-    """What is not finite passes."""
+def in_range(table: Table, place: int, name: str, values: Floats) -> Floats:
+    """A column's values in our unit, once they are checked. What is not finite passes."""
+    values = values * scale_of(table, place, name)
     if name in _RANGES:
         low, high, rule = _RANGES[name]
         table.require(~((values < low) | (values > high)) | np.isinf(values), place, f"{name} must be {rule}")
+    return values

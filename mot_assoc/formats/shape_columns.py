@@ -6,32 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from mot_assoc.arrays import Floats
-from mot_assoc.formats.columns import (
-    BOX_ROLES,
-    SPELLINGS,
-    Reading,
-    count_headings,
-    heading_words,
-    not_understood,
-    with_headings,
-)
+from mot_assoc.formats.columns import BOX_ROLES, Reading, with_headings
 from mot_assoc.formats.rows import Rows
 from mot_assoc.formats.shapes import box_around, flat_keypoints, rectangles_through, wrong_shape
-from mot_assoc.formats.table import Table, is_empty
+from mot_assoc.formats.table import Table, is_empty, is_numeric
+from mot_assoc.formats.vocabulary import count_roles, has_role, not_understood, spelled, unit_of
 
 MOST_RADIANS = 10 * np.pi  # beyond this, angles are degrees under a heading that does not say so
 
-SHARED_SPELLINGS = {role: SPELLINGS[role] for role in ("frame", "time", "score", "class")}
-SHARED_SPELLINGS["id"] = (*SPELLINGS["id"], "particle")
-_POINT = {
-    axis: (f"(pos|position)?{axis}(m|px)?", f"c{axis}|cent(er|re|roid){axis}|{axis}cent(er|re|roid)")
-    for axis in "xyz"
-} | {f"axis{axis}": (f"centroid{axis}",) for axis in range(3)}
-_ORIENTED = {
-    **{f"c{axis}": (*SPELLINGS[f"c{axis}"], axis) for axis in "xy"},
-    **{size: SPELLINGS[size] for size in ("width", "height")},
-    "angle": ("(angle|theta|rotation)(in)?(deg|degrees|rad|radians)?",),
-}
+_POINTS = (("x", "y", "z"), ("cx", "cy", "cz"), ("axis2", "axis1", "axis0"))  # scikit-image's last axis is x
+_RECTANGLE = ("width", "height", "angle")
 _PART = "(?i:(?P<part>[xy]|score|conf|confidence|likelihood|prob|visibility|vis|[vcs]))"
 _NAMED = re.compile(rf"(?!input_)(?P<name>.*?[^\W_])([\W_]+|(?<=\d)|(?<=[a-z])(?=[A-Z])){_PART}")
 _NUMBERED = re.compile(rf"{_PART}[\W_]*(?P<name>\d+)")
@@ -41,11 +25,11 @@ _Keypoints = dict[str, dict[str, int]]  # for each name, the columns of x, y and
 def stated_shape(table: Table) -> str | None:
     """What the headings say that the rows hold."""
     numbered = _keypoint_columns(table, _NUMBERED)
-    if count_headings(table, _ORIENTED, *_ORIENTED) == len(_ORIENTED) or len(numbered) == 4:
+    if (count_roles(table, *_RECTANGLE) == 3 and has_points(table)) or len(numbered) == 4:
         return "oriented"
     if len(numbered) > 2:
         return "keypoints"
-    if count_headings(table, SPELLINGS, "x2", "width") and count_headings(table, SPELLINGS, "y2", "height"):
+    if count_roles(table, "x2", "width") and count_roles(table, "y2", "height"):
         return "box"
     if has_points(table):
         return "point"
@@ -54,7 +38,7 @@ def stated_shape(table: Table) -> str | None:
 
 def has_points(table: Table) -> bool:
     table = _without_keypoint_c(table)
-    return 2 in (count_headings(table, _POINT, "x", "y"), count_headings(table, _POINT, "axis0", "axis1"))
+    return any(count_roles(table, *pair) == 2 for pair in (("x", "y"), ("cx", "cy"), ("axis0", "axis1")))
 
 
 def shape_rows(table: Table, shape: str) -> Rows:
@@ -80,34 +64,36 @@ def with_usual_headings(table: Table, shape: str) -> Table:
 
 
 def _points(table: Table) -> Rows:
-    reading = Reading(_without_keypoint_c(table), SHARED_SPELLINGS | _POINT)
-    # scikit-image counts the axes of an array, so its last is x.
-    for roles in ("xyz", "xy", ("axis2", "axis1", "axis0"), ("axis1", "axis0")):
+    reading = Reading(_without_keypoint_c(table), [role for roles in _POINTS for role in roles])
+    for roles in (_POINTS[0], ("x", "y"), _POINTS[1], ("cx", "cy"), _POINTS[2], ("axis1", "axis0")):
         if reading.has(*roles):
             break
     else:
         raise _lacking(table, "point", "x and y, or centroid-0 and centroid-1")
     place = reading.places.get("class")
-    if place is not None and heading_words(table)[place] == "label" and reading.is_numeric(place):
+    if (
+        place is not None
+        and spelled(reading.header[place]) == "label"
+        and is_numeric(reading.table.columns[place])
+    ):
         del reading.places["class"]  # the number of a region in its frame
     return _rows(reading, "point", reading.numbers(*roles))
 
 
 def _oriented(table: Table) -> Rows:
-    reading = Reading(table, SHARED_SPELLINGS | _ORIENTED | {"consider": SPELLINGS["consider"]})
-    if not reading.has(*_ORIENTED):
+    reading = Reading(table, ("x", "y", "cx", "cy", *_RECTANGLE))
+    roles = (*(("cx", "cy") if reading.has("cx", "cy") else ("x", "y")), *_RECTANGLE)
+    if not reading.has(*roles):
         corners = _keypoint_columns(table, _NUMBERED)
         if len(corners) != 4:
             raise _lacking(table, "oriented", "cx, cy, w, h and angle, or four corners x1, y1 to x4, y4")
         places = {axis + name: parts[axis] for name, parts in corners.items() for axis in "xy"}
         reading.places |= places
         return _rows(reading, "oriented", rectangles_through(reading.numbers(*places)))
-    flat, angle = reading.numbers(*_ORIENTED), reading.places["angle"]
+    flat, angle = reading.numbers(*roles), reading.places["angle"]
     for role, sizes in (("width", flat[:, 2]), ("height", flat[:, 3])):
         table.require(sizes >= 0, reading.places[role], "a size must not be negative")
-    if re.search("deg|°", heading := reading.header[angle].lower()):
-        flat[:, 4] = np.radians(flat[:, 4])
-    elif "rad" not in heading:
+    if not unit_of(table, angle, "angle"):
         rule = "this looks like degrees; head the column angle_deg, or else angle_rad"
         table.require(np.abs(flat[:, 4]) <= MOST_RADIANS, angle, rule)
     return _rows(reading, "oriented", flat)
@@ -115,9 +101,9 @@ def _oriented(table: Table) -> Rows:
 
 def _keypoints(table: Table) -> Rows:
     named, numbered = (_keypoint_columns(table, pattern) for pattern in (_NAMED, _NUMBERED))
-    if count_headings(table, SPELLINGS, "width", "height") == 2:  # bbox_x, center_x: of a box
+    if count_roles(table, "width", "height") == 2:  # bbox_x, center_x: of a box
         rest_of_box = _without_keypoint_c(table)
-        boxed = rest_of_box if count_headings(rest_of_box, SPELLINGS, "x1", "cx") else table
+        boxed = rest_of_box if count_roles(rest_of_box, "x", "x1", "cx") else table
         named = {name: parts for name, parts in named.items() if not _is_of_box(boxed, parts)}
     if not named and list(numbered) != ["1", "2"]:  # those two alone are the corners of a box
         named = {f"kp{number}": parts for number, parts in numbered.items()}
@@ -127,7 +113,7 @@ def _keypoints(table: Table) -> Rows:
         )
     own = {place for parts in named.values() for place in parts.values()}
     rest = ["" if place in own else name for place, name in enumerate(table.header or ())]
-    reading = Reading(replace(table, header=rest), SPELLINGS | SHARED_SPELLINGS | {"area": ("area",)})
+    reading = Reading(replace(table, header=rest), (*BOX_ROLES, "area"))
     values = np.ones((len(table), len(named), 3))
     for keypoint, (name, parts) in enumerate(named.items()):
         for axis, part in enumerate(("x", "y", "score")):
@@ -141,11 +127,13 @@ def _keypoints(table: Table) -> Rows:
 
 def _rows(reading: Reading, shape: str, flat: Floats, box: list[Floats] | None = None) -> Rows:
     # What is left of a box is kept under other headings, or the tracks would be read back as boxes.
-    pattern = "|".join(each for role in BOX_ROLES for each in SPELLINGS[role])
-    of_box = {place for place, word in enumerate(heading_words(reading.table)) if re.fullmatch(pattern, word)}
-    rows = reading.rows(box or box_around(shape, flat), renamed=of_box if box else of_box - reading.used)
-    has_flags = rows.has_flags and shape != "point"
-    return replace(rows, shape=shape, shapes=flat, has_own_boxes=box is not None, has_flags=has_flags)
+    of_box = {place for place, heading in enumerate(reading.header) if has_role(heading, *BOX_ROLES)}
+    renamed = of_box if box else of_box - reading.used
+    if shape == "point":  # a time-lapse may have any step, and a point's score is never a flag
+        rows = replace(reading.rows(box_around(shape, flat), renamed, np.inf), flags=None)
+    else:
+        rows = reading.rows(box or box_around(shape, flat), renamed)
+    return replace(rows, shape=shape, shapes=flat, has_own_boxes=box is not None)
 
 
 def _keypoint_columns(table: Table, pattern: re.Pattern[str]) -> _Keypoints:
@@ -168,11 +156,7 @@ def _without_keypoint_c(table: Table) -> Table:
 
 
 def _is_of_box(table: Table, parts: dict[str, int]) -> bool:
-    words = heading_words(table)
-    return all(
-        re.fullmatch("|".join(SPELLINGS[f"{axis}1"] + SPELLINGS[f"c{axis}"]), words[parts[axis]])
-        for axis in "xy"
-    )
+    return all(has_role((table.header or [])[parts[axis]], axis, f"{axis}1", f"c{axis}") for axis in "xy")
 
 
 def _numbers_or_gaps(table: Table, place: int, what: str) -> Floats:

@@ -10,11 +10,13 @@ import pandas as pd
 from mot_assoc.arrays import Floats
 from mot_assoc.errors import InputError, require
 from mot_assoc.files import atomic_path
-from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Document, Sequence
+from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Document, Part, Sequence
 from mot_assoc.formats.mot.format import MotFormat
 from mot_assoc.formats.shape_columns import headed_flat
 from mot_assoc.formats.shapes import PLURALS
 from mot_assoc.formats.table import Table, as_table
+from mot_assoc.formats.timed.rows import AXES
+from mot_assoc.formats.vocabulary import UNITS
 from mot_assoc.formats.writing import as_json, write_csv
 
 
@@ -28,13 +30,19 @@ def as_frame(rows: Floats, detections: Detections) -> pd.DataFrame:
         where = {"x1": rows[:, 2], "y1": rows[:, 3], "x2": corners[:, 0], "y2": corners[:, 1]}
     else:
         where = headed_flat(detections.shape, rows[:, 9:], detections.keypoint_names)
+    if (
+        detections.times is not None and UNITS["length"][detections.unit or "m"] != 1
+    ):  # by time, scoring is in metres
+        where = {
+            f"{name} ({detections.unit})" if name in AXES else name: each for name, each in where.items()
+        }
     columns = when | {"id": rows[:, 1].astype(np.int64)} | where | {"score": rows[:, 6]}
     if len(detections.classes):
         columns["class"] = detections.named(rows[:, 7])
     table = pd.DataFrame(columns | {"detection": taken})
-    if detections.others is None or detections.others.empty:
+    if (others := detections.other_columns) is None or others.empty:
         return table
-    others = detections.others.rename(columns=lambda name: f"input_{name}" if name in table else name)
+    others = others.rename(columns=lambda name: f"input_{name}" if name in table else name)
     if (taken < 0).any():  # whole numbers must not turn into floats to make room for a gap
         others = others.astype({name: "Int64" for name, kind in others.dtypes.items() if kind.kind == "i"})
     return table.join(others.reindex(taken).reset_index(drop=True))
@@ -71,6 +79,8 @@ class ParquetFormat(MotFormat):
         return document.suffix == self.suffix
 
     def read_rows(self, document: Document) -> Table:
+        if isinstance(document.data, Part):
+            return document.table
         require("pyarrow", "pyarrow")
         content = io.BytesIO(document.data.read_bytes())
         try:

@@ -96,12 +96,21 @@ def _add_h264(container: Any, size: tuple[int, int], frame_rate: float) -> Any:
 
 def _decoded(path: Path) -> Iterator[Image]:
     with _opened(path) as (container, stream):
-        for packet in container.demux(stream):
+        end = 0.0  # of what any stream has held so far, in seconds
+        for packet in container.demux():
+            if packet.pts is not None:
+                end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+            if packet.stream.index != stream.index:
+                continue
             if packet.is_corrupt:
                 raise InputError(f"{path} is damaged or cut short")
             for frame in packet.decode():
                 # A phone stores its pictures as the sensor lay, with the turn that a player must make.
                 yield np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)).copy()
+        # Matroska has no index of its packets, so only its stated duration shows that some are missing.
+        duration = (container.duration or 0) / _pyav().time_base
+        if "matroska" in container.format.name and end < duration - 2 / float(stream.guessed_rate or 1):
+            raise InputError(f"{path} is damaged or cut short: it ends at {end:.2f} s of {duration:.2f}")
 
 
 @contextmanager

@@ -9,8 +9,9 @@ import pandas as pd
 
 from mot_assoc.files import PathLike, atomic_path
 
-_FORMULA = re.compile(r"\s*[=+@-]")
-_CELL_ENDS = re.compile(r"[\r\t;]")  # to some readers; the csv module quotes only for its own
+# Apostrophes before it count, so that reading can take off just the one that writing put on.
+_FORMULA = re.compile(r"(?![-+][\d.]+([eE][-+]?\d+)?\Z)'*\s*[=+@-]")
+_CELL_ENDS = re.compile(r"[\r\t;]|^\s")  # to some readers; the csv module quotes only for its own
 
 
 def write_csv(path: PathLike, rows: pd.DataFrame, header: bool = True) -> None:
@@ -47,3 +48,8 @@ def _plain(value: Any) -> Any:
 
 def _inert(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def without_apostrophe(cell: str) -> str:
+    """The text that `write_csv` was given."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell

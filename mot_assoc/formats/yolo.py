@@ -5,6 +5,7 @@ to 1. Keypoints come after the box, and an oriented box is four corners in place
 import io
 import re
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -20,7 +21,9 @@ from mot_assoc.formats.rows import Rows, box_columns
 from mot_assoc.formats.shapes import flat_keypoints
 from mot_assoc.formats.source import MAX_FILE_BYTES, Source, is_hidden, safe_name
 
-_NAME = re.compile(r"(.*?)[_-]?(\d{1,18})\.txt", re.IGNORECASE)  # the video, and the frame
+# The video, the frame or time stamp, and what Roboflow adds to an image's name.
+_NAME = re.compile(r"(.*?)[_-]?(\d{9,10}\.\d+|\d+)(_[a-z]{3,4})?(\.rf\.\w+)?\.txt", re.IGNORECASE)
+_SMALLEST_STAMP = 10**9  # seconds since 1970
 _ROW = re.compile(
     rb"(\xef\xbb\xbf)?\s*\d+(\.0*)?"  # the class
     rb"([ \t]+-?([01](\.\d*)?|\.\d+|[\d.]+e-\d+)){4}"  # the box, as shares of the image
@@ -30,7 +33,7 @@ _ROW = re.compile(
 _LAYOUTS = {  # the fewest and the most values in a row
     "box": (5, 7, "cx cy width height"),
     "oriented": (9, 11, "x1 y1 x2 y2 x3 y3 x4 y4"),
-    "keypoints": (9, 2000, "cx cy width height keypoints"),
+    "keypoints": (7, 2000, "cx cy width height keypoints"),
 }
 
 
@@ -49,19 +52,20 @@ class YoloFormat(MotFormat):
         return isinstance(document.data, LabelFiles)
 
     def find_sequences(self, root: Path) -> list[Sequence]:
-        folder, videos = root / "labels" if (root / "labels").is_dir() else root, dict[str, list[str]]()
-        for file in sorted(folder.iterdir()) if folder.is_dir() else ():
-            if (match := _NAME.fullmatch(file.name)) and not is_hidden(file.name):
-                videos.setdefault(match[1], []).append(file.name)
-        first = next(
-            (folder / name for names in videos.values() for name in names if (folder / name).stat().st_size),
-            None,
-        )
-        if first is None or not first.is_file():
+        folder = root / "labels" if (root / "labels").is_dir() else root
+        files = sorted(folder.glob("*.txt", case_sensitive=False)) if folder.is_dir() else []
+        files = [file for file in files if not is_hidden(file.name) and file.is_file()]
+        first = next((file for file in files if _NAME.fullmatch(file.name) and file.stat().st_size), None)
+        if first is None or not _holds_labels(first):
             return []
-        with first.open("rb") as stream:
-            if not _ROW.match(stream.read(100_000)):
-                return []
+        videos = dict[str, list[str]]()
+        for file in files:
+            if match := _NAME.fullmatch(file.name):
+                videos.setdefault(match[1], []).append(file.name)
+            elif _holds_labels(file):
+                raise InputError(f"{file} holds labels, but its name does not end in a frame's number")
+        if len(videos) > max(2, len(files) / 2):
+            raise InputError(f"the names in {folder} give no order of frames; name them <video>_<frame>.txt")
         sources = {
             video or root.resolve().name: LabelFiles(folder, names=tuple(names))
             for video, names in videos.items()
@@ -98,7 +102,8 @@ class YoloFormat(MotFormat):
         )
         values = cells.apply(pd.to_numeric, errors="coerce").to_numpy(float)
         is_given = np.arange(longest + 2) < widths[:, None]
-        frames = np.array([int(_NAME.fullmatch(name)[2]) for name in files.names])[owners[filled]]  # type: ignore[index]
+        numbers, counts_by = _frames_of(files)
+        frames = numbers[owners[filled]]
         end, keypoints = least, None
         if shape == "keypoints":
             end, keypoints = _keypoints(frames, values[:, :longest])
@@ -117,10 +122,32 @@ class YoloFormat(MotFormat):
         columns = box_columns(
             frames, np.nan_to_num(ids, nan=-1), boxes, np.nan_to_num(scores, nan=1), values[:, 0]
         )
-        rows = Rows(str(files), columns, locate=locate, is_normalised=True)
+        rows = Rows(str(files), columns, locate=locate, is_normalised=True, counts_by=counts_by)
+        rows = replace(rows, origin={"first_frame": int(numbers.min(initial=1))})
         if keypoints is not None:
             return rows.with_keypoints(flat_keypoints(keypoints))
         return replace(rows, shape=shape, shapes=values[:, 1:end]) if shape == "oriented" else rows
+
+
+def _holds_labels(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return _ROW.match(stream.read(100_000)) is not None
+
+
+def _frames_of(files: LabelFiles) -> tuple[Ints, str]:
+    """The frame of each file, and "frame". Or for time stamps, the milliseconds and "time"."""
+    numbers = [Decimal(match[2]) for name in files.names if (match := _NAME.fullmatch(name))]
+    counts_by = "time" if min(numbers) >= _SMALLEST_STAMP else "frame"
+    if counts_by == "time" or max(numbers) >= _SMALLEST_STAMP:
+        n_digits = {len(str(int(number))) for number in numbers}
+        if n_digits not in ({10}, {13}, {16}, {19}):
+            raise InputError(f"the names in {files} are neither frames nor times since 1970; number them")
+        numbers = [number.scaleb(13 - min(n_digits)) for number in numbers]
+    frames = np.array([round(number) for number in numbers], np.int64)
+    for place in np.flatnonzero(pd.Index(frames).duplicated())[:1]:
+        twin = files.names[int((frames == frames[place]).argmax())]
+        raise InputError(f"{files}: {twin} and {files.names[place]} are of the same frame")
+    return frames, counts_by
 
 
 def _keypoints(frames: Ints, values: Floats) -> tuple[int, Floats]:
@@ -129,7 +156,7 @@ def _keypoints(frames: Ints, values: Floats) -> tuple[int, Floats]:
     Nothing says whether they have scores, so that reading is taken which puts more of them in their boxes.
     """
     count, ends_in_ids = values.shape[1] - 5, _are_ids(frames, values[:, -1])
-    in_pairs = count - (1 if count % 2 else 2 * (ends_in_ids and count > 4))
+    in_pairs = count - (1 if count % 2 else 2 * (ends_in_ids and count > 2))
     readings = [
         values[:, 5 : 5 + length].reshape(len(values), length // depth, depth)
         for length, depth in ((count - count % 3, 3), (in_pairs, 2))
@@ -140,8 +167,10 @@ def _keypoints(frames: Ints, values: Floats) -> tuple[int, Floats]:
         is_inside = (np.abs(points - values[:, None, 1:3]) <= 0.6 * values[:, None, 3:5]).all(axis=2)
         return float(np.mean(is_inside | (points == 0).all(axis=2))) if points.size else 0.0
 
-    may_have_scores = count >= 6 and (count % 3 < 2 or ends_in_ids)
-    best = max(readings if may_have_scores else readings[1:], key=share_inside)
+    may_have_scores = count >= 3 and (count % 3 < 2 or ends_in_ids)
+    best = max(
+        readings if may_have_scores else readings[1:], key=lambda each: (share_inside(each), each.shape[1])
+    )
     return 5 + best.shape[1] * best.shape[2], best
 
 

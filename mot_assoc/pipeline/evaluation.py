@@ -2,20 +2,23 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from numpy.typing import ArrayLike
 
-from mot_assoc.checks import check_sizes
+from mot_assoc.checks import check_number, check_sizes
 from mot_assoc.errors import InputError
-from mot_assoc.formats.columns import has_frames
+from mot_assoc.formats.columns import has_frames, videos_in
 from mot_assoc.formats.format import Document, Format, Rules, Sequence, Truth
+from mot_assoc.formats.mot.rules import VISDRONE, VISDRONE_CLASSES
 from mot_assoc.formats.registry import check_protocol, open_document
 from mot_assoc.formats.rows import Rows, joined
 from mot_assoc.formats.sequences import find_results, find_truth
-from mot_assoc.formats.table import Table, class_name
+from mot_assoc.formats.table import Table, as_table, class_name
 from mot_assoc.metrics.events import Account
 from mot_assoc.metrics.measure import Measure
 from mot_assoc.metrics.scores import Scores, SequenceScore, combine, combine_classes, tally_all
@@ -53,6 +56,9 @@ def evaluate(
     threshold: float | None = None,
     sigmas: ArrayLike | None = None,
     image_size: tuple[int, int] | None = None,
+    frame_rate: float | None = None,
+    columns: str | None = None,
+    truth_columns: str | None = None,
     events: bool = False,
     scheduler: str | None = None,
     progress: Progress | None = None,
@@ -64,7 +70,8 @@ def evaluate(
     Args:
         truth, results: Each a path (file, folder or zip), an array or DataFrame with the columns of the
             files, or a dict of those by sequence name.
-        protocol: The ground-truth rules: "auto", "MOT15", "MOT16", "MOT17", "MOT20" or "KITTI".
+        protocol: The ground-truth rules: "auto", "MOT15", "MOT16", "MOT17", "MOT20", "KITTI", "VisDrone"
+            or "UAVDT".
         sequences: A glob that picks sequences by name.
         classes: "all", or the classes to score one by one.
         metric: "iou", "iou_oriented", "oks", "mask", "iou_3d" or "euclidean".
@@ -72,33 +79,26 @@ def evaluate(
             largest distance, and is required.
         sigmas: For "oks": one, or one for each keypoint. By default COCO's for 17, and otherwise 0.067.
         image_size: Width and height, for label folders, whose coordinates are from 0 to 1.
+        frame_rate: Frames a second, where one side goes by frames and the other by times.
+        columns, truth_columns: The headings of the results and of the truth, with commas between.
         events: Keep what `Scores.events()` and the report need.
         scheduler: The address of a Dask scheduler to run on.
         progress: Called with `(done, total)`.
     """
     check_protocol(protocol)
     measure = Measure.checked(metric, threshold, sigmas)
-    truths = _selected(_truths_by_name(truth), sequences or "*")
-    if image_size is not None:
-        truths = {name: _of_size(data, name, image_size) for name, data in truths.items()}
-    shape = measure.shape
-    outputs = _results_by_name(results, list(truths), shape)
-    class_names = _class_names(classes, protocol, truths, outputs, shape)
+    opener = _Opener(protocol, measure.shape, truth_columns, columns)
+    truths = _selected(_truths_by_name(truth, opener), sequences or "*")
+    truths = {name: _with_given(each, image_size, frame_rate) for name, each in truths.items()}
+    outputs = _results_by_name(results, list(truths), opener)
+    class_names = _class_names(classes, opener, truths, outputs)
 
     def score_one(name: str) -> list[SequenceScore]:
-        (reader, document), table = (
-            _open_truth(truths[name], name, protocol, shape),
-            _result_rows(outputs[name], name, shape),
-        )
+        (reader, document), table = opener.truth(truths[name]), opener.result_rows(outputs[name], name)
+        rules = Rules(protocol, None, measure, has_frames(table))
         return [
-            workers.compute(
-                score,
-                reader.read_truth(document, Rules(protocol, each, measure, has_frames(table))),
-                table,
-                name,
-                events,
-            )
-            for each in class_names
+            workers.compute(score, true, rows, name, events)
+            for true, rows in reader.read_by_class(document, rules, class_names, table)
         ]
 
     with Workers(scheduler) as workers:
@@ -128,41 +128,53 @@ def load_truth(
     name: str = UNNAMED,
     class_name: str | None = None,
     measure: Measure | None = None,
+    columns: str | None = None,
 ) -> Truth:
     """Read the truth of a `Sequence`, one file or one array, and settle its rules."""
     measure = measure or Measure()
-    reader, document = _open_truth(data, name, protocol, measure.shape)
+    sequence = data if isinstance(data, Sequence) else Sequence(name, truth=data)
+    reader, document = _Opener(protocol, measure.shape, columns).truth(sequence)
     return reader.read_truth(document, Rules(protocol, class_name, measure))
 
 
 def score(truth: Truth, results: Any, name: str = UNNAMED, events: bool = False) -> SequenceScore:
     """Score one file, or one array, whose rows are of the same kind as the truth's."""
     measure = truth.measure
-    comparison, n_frames = truth.compare(_result_rows(results, name, measure.shape))
+    comparison, n_frames = truth.compare(_Opener(shape=measure.shape).result_rows(results, name))
     account = Account(comparison, measure, truth.clip) if events else None
     return SequenceScore(tally_all(comparison, n_frames, measure), truth.protocol, measure, account)
 
 
-def _of_size(data: Any, name: str, image_size: tuple[int, int]) -> Sequence:
-    size: Any = check_sizes("image_size", image_size, ("width", "height"))
-    return replace(data if isinstance(data, Sequence) else Sequence(name, truth=data), image_size=size)
+@dataclass(frozen=True)
+class _Opener:
+    """Opens truth and results as the user has described them."""
+
+    protocol: str = "auto"
+    shape: str = "box"
+    truth_columns: str | None = None
+    columns: str | None = None
+
+    def truth(self, sequence: Sequence) -> tuple[Format, Document]:
+        if sequence.truth is None:
+            raise InputError(f"{sequence.name} has no ground truth")
+        label = _label("truth", sequence.name)
+        return open_document(sequence.truth, label, self.protocol, sequence, self.truth_columns, self.shape)
+
+    def results(self, data: Any, name: str) -> tuple[Format, Document]:
+        return open_document(data, _label("results", name), columns=self.columns, shape=self.shape)
+
+    def result_rows(self, data: Any, name: str) -> Table:
+        reader, document = self.results(data, name)
+        return reader.read_rows(document)
 
 
-def _open_truth(data: Any, name: str, protocol: str, shape: str) -> tuple[Format, Document]:
-    if not isinstance(data, Sequence):
-        return open_document(data, _label("truth", name), protocol, Sequence(name), shape=shape)
-    if data.truth is None:
-        raise InputError(f"{data.name} has no ground truth")
-    return open_document(data.truth, name, protocol, data, shape=shape)
-
-
-def _open_results(data: Any, name: str, shape: str) -> tuple[Format, Document]:
-    return open_document(data, _label("results", name), shape=shape)
-
-
-def _result_rows(data: Any, name: str, shape: str) -> Table:
-    reader, document = _open_results(data, name, shape)
-    return reader.read_rows(document)
+def _with_given(sequence: Sequence, image_size: Any, frame_rate: float | None) -> Sequence:
+    if image_size is not None:
+        size: Any = check_sizes("image_size", image_size, ("width", "height"))
+        sequence = replace(sequence, image_size=size)
+    if frame_rate is not None:
+        sequence = replace(sequence, frame_rate=check_number("frame_rate", frame_rate, 1e-6, 1e6))
+    return sequence
 
 
 def _label(side: str, name: str) -> str:
@@ -171,9 +183,11 @@ def _label(side: str, name: str) -> str:
 
 
 def _class_names(
-    classes: Any, protocol: str, truths: dict[str, Any], outputs: Mapping[str, Any], shape: str
+    classes: Any, opener: _Opener, truths: dict[str, Sequence], outputs: Mapping[str, Any]
 ) -> list[str | None]:
     """[None] where the protocol alone says what counts."""
+    if opener.protocol == VISDRONE.name and classes in (None, "all"):
+        return list(VISDRONE_CLASSES)
     if classes is None:
         return [None]
     chosen = (
@@ -185,13 +199,13 @@ def _class_names(
     )
     names = list(dict.fromkeys(class_name(each) for each in chosen))
     if names == ["all"]:
-        opened = [_open_truth(data, name, protocol, shape) for name, data in truths.items()]
+        opened = [opener.truth(each) for each in truths.values()]
         aliases = {
             key: name for reader, document in opened for key, name in reader.read_aliases(document).items()
         }
         true, given = (
             {aliases.get(each, each) for each in _classes_of(side)}
-            for side in (opened, (_open_results(outputs[name], name, shape) for name in truths))
+            for side in (opened, (opener.results(outputs[name], name) for name in truths))
         )
         if true and given and not true & given:
             raise InputError(
@@ -208,12 +222,22 @@ def _classes_of(opened: Iterable[tuple[Format, Document]]) -> set[str]:
     return {name for reader, document in opened for name in reader.read_classes(document)}
 
 
-def _truths_by_name(truth: Any) -> dict[str, Any]:
+def _truths_by_name(truth: Any, opener: _Opener) -> dict[str, Sequence]:
     if isinstance(truth, str | os.PathLike):
-        return {sequence.name: sequence for sequence in find_truth(truth)}
-    if isinstance(truth, Mapping):
-        return {str(name): data for name, data in truth.items()}
-    return {UNNAMED: truth}
+        return {sequence.name: sequence for sequence in find_truth(truth, opener.truth_columns)}
+    return {
+        name: replace(data, name=name) if isinstance(data, Sequence) else Sequence(name, truth=data)
+        for name, data in _by_name(truth, "truth").items()
+    }
+
+
+def _by_name(data: Any, side: str) -> dict[str, Any]:
+    """The sequences of a dict, the videos that a DataFrame names in a column, or else just one."""
+    if isinstance(data, Mapping):
+        return {str(name): each for name, each in data.items()}
+    if isinstance(data, pd.DataFrame):
+        return videos_in(table := as_table(data, side)) or {UNNAMED: table}
+    return {UNNAMED: data}
 
 
 def _selected(truths: dict[str, Any], pattern: str) -> dict[str, Any]:
@@ -223,22 +247,17 @@ def _selected(truths: dict[str, Any], pattern: str) -> dict[str, Any]:
     return chosen
 
 
-def _results_by_name(results: Any, names: list[str], shape: str) -> Mapping[str, Any]:
+def _results_by_name(results: Any, names: list[str], opener: _Opener) -> Mapping[str, Any]:
     """A lone file or array goes with a lone sequence, whatever their names. All else goes by name."""
     found: Mapping[str, Any]
     if isinstance(results, str | os.PathLike):
-        found, alone = find_results(results)
-    elif isinstance(results, Mapping):
-        found, alone = {str(name): data for name, data in results.items()}, False
+        found, alone = find_results(results, opener.columns)
     else:
-        found, alone = {UNNAMED: results}, True
+        found, alone = _by_name(results, "results"), not isinstance(results, Mapping)
     if alone and len(names) == len(found) == 1:
         return dict(zip(names, found.values(), strict=True))
-    if alone and not set(names) & set(found):
-        parts = [_result_rows(data, name, shape) for name, data in found.items()]
-        by_image = [each for each in parts if isinstance(each, Rows) and each.counts_by == "image"]
-        if len(by_image) == len(parts):  # ids say which video
-            return dict.fromkeys(names, joined(by_image))
+    if found and not set(names) & set(found) and (rows := _joined_by_image(found.values(), opener)):
+        return dict.fromkeys(names, rows[0])
     missing = [name for name in names if name not in found]
     if len(missing) == len(names):
         remedy = "; to pair other names, give the result's file" if len(names) == 1 and found else ""
@@ -250,3 +269,13 @@ def _results_by_name(results: Any, names: list[str], shape: str) -> Mapping[str,
             f"no results for {', '.join(missing)}; to score the rest, pick them with --sequences"
         )
     return found
+
+
+def _joined_by_image(results: Iterable[Any], opener: _Opener) -> list[Rows]:
+    """All of COCO's lists of results as one, since image ids say which video; or nothing, if they are not."""
+    parts = [
+        opener.result_rows(each, UNNAMED) if Path(str(each)).suffix.lower() == ".json" else None
+        for each in results
+    ]
+    by_image = [each for each in parts if isinstance(each, Rows) and each.counts_by == "image"]
+    return [joined(by_image)] if len(by_image) == len(parts) else []

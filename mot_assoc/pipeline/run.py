@@ -13,11 +13,14 @@ import pandas as pd
 from mot_assoc.arrays import Floats
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, refuse_file_as_folder, refuse_to_overwrite
+from mot_assoc.formats.columns import videos_in
 from mot_assoc.formats.extras import CameraMotion, Extras
-from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Sequence
+from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Document, Part, Sequence
 from mot_assoc.formats.registry import format_named, open_document
 from mot_assoc.formats.sequences import find_sequences
+from mot_assoc.formats.table import Table
 from mot_assoc.formats.tables import as_frame
+from mot_assoc.formats.vocabulary import has_role
 from mot_assoc.lifecycle.votes import NO_CLASS
 from mot_assoc.metrics.measure import METRICS, Measure
 from mot_assoc.pipeline.evaluation import Scores, SequenceScore, combine, load_truth, score
@@ -58,7 +61,7 @@ def track_files(
 ) -> Run:
     """Track a split, a sequence, a detection file or a zip into `out/<sequence>.txt`, and score it.
 
-    The `format` is by default "mot" for boxes, and "csv" for other shapes.
+    The `format` is by default "mot" for boxes, and "csv" for other shapes and for rows by time.
     The frame rate and image size in a sequence's `seqinfo.ini` replace those of the settings, and
     `frame_rate` and `image_size` replace both. `columns` names those of a table, with commas between.
     `embeddings` and `camera_motion` are each a file, or a folder with one for
@@ -66,7 +69,7 @@ def track_files(
     With `classic`, it is a `ClassicTracker` that tracks, with the settings `metric` and `min_score` alone.
     No input is overwritten, nor any file in `protected`.
     """
-    listed = [path] if isinstance(path, Sequence) else find_sequences(path)
+    listed = [path] if isinstance(path, Sequence) else find_sequences(path, columns)
     sequences = {sequence.name: sequence for sequence in listed if sequence.detections}
     if not sequences:
         raise InputError(f"{path} holds no detections: no <sequence>/det/det.txt")
@@ -75,23 +78,33 @@ def track_files(
     if classic and (offline or embeddings or settings.shape != "box"):
         raise InputError("the classic tracker is online, and takes boxes without embeddings")
     writer = format_named(format, settings.shape)
-    targets = {name: Path(out) / f"{name}{writer.suffix}" for name in sequences}
-    inputs = [file for sequence in sequences.values() for file in sequence.inputs]
     extras = Extras(embeddings, camera_motion)
-    refuse_to_overwrite([*inputs, *extras.inputs(len(sequences)), *protected], targets.values())
+    inputs = [file for sequence in sequences.values() for file in sequence.inputs]
+    inputs += [*extras.inputs(len(sequences)), *protected]
+    refuse_to_overwrite(inputs, [Path(out) / f"{name}{writer.suffix}" for name in sequences])
     files: dict[str, Path] = {}
 
     def track_one(name: str) -> SequenceScore | None:
-        sequence, recording, found = _load(sequences[name], settings, columns, image_size, extras)
+        sequence, recording, found = load_detections(sequences[name], settings, columns, image_size, extras)
+        own_writer = writer if format or found.times is None else format_named("csv")  # it keeps the times
+        target = Path(out) / f"{name}{own_writer.suffix}"
+        if own_writer is not writer:
+            refuse_to_overwrite(inputs, [target])
         method = track_classically if classic else partial(track_recording, offline=offline)
         rows = workers.compute(method, recording, settings_for(sequence, settings, frame_rate))
         _warn_if_all_weak(name, recording.scores, rows)
-        writer.write_tracks(targets[name], rows, found, sequence)
-        files[name] = targets[name]
+        length = sequence.length or len(recording.camera_motion) or None  # a motion for each picture
+        own_writer.write_tracks(target, rows, found, replace(sequence, length=length))
+        files[name] = target
         if not sequence.truth or settings.shape == "point":  # no distance is known for a match of points
             return None
         truth = load_truth(sequence, measure=Measure(METRICS[settings.shape]))
-        return workers.compute(score, truth, rows if settings.shape == "box" else as_frame(rows, found), name)
+        return workers.compute(
+            score,
+            truth,
+            rows if settings.shape == "box" and found.times is None else as_frame(rows, found),
+            name,
+        )
 
     with Workers(scheduler) as workers:
         results, failures = workers.run_each(track_one, list(sequences), progress)
@@ -111,16 +124,36 @@ def track(
 
     The result has frame (or time), id, x1, y1, x2, y2, score and class; then `detection`, the position of the
     input row that the track took, or -1; and then that row's other columns. Another `shape` in the settings
-    has its own columns in place of the corners.
+    has its own columns in place of the corners. Where a `video` column names several, each is tracked by
+    itself, with its own ids from 1.
     """
-    sequence, settings = Sequence("detections", source), settings or Settings()
+    settings, (sequence, *others) = settings or Settings(), _sequences_in(source, columns)
+    if not others:
+        return _tracked(sequence, settings, offline, columns, Extras(None, camera_motion))
+    if camera_motion is not None or not all(_is_table(each.detections) for each in others):
+        raise InputError(f"there are {len(others) + 1} sequences; name one, or use `mot-assoc track`")
+    parts = [_tracked(each, settings, offline, columns, Extras()) for each in (sequence, *others)]
+    heading = next(name for name in parts[0].columns if has_role(name, "video"))
+    parts = [part.assign(**{heading: part[heading].ffill().bfill()}) for part in parts]  # predicted rows too
+    return pd.concat(parts, ignore_index=True)
+
+
+def _sequences_in(source: Any, columns: str | None = None) -> list[Sequence]:
     if isinstance(source, str | os.PathLike):
-        sequence, *others = find_sequences(source)
-        if others:
-            raise InputError(
-                f"{source} holds {len(others) + 1} sequences; name one, or use `mot-assoc track`"
-            )
-    sequence, recording, found = _load(sequence, settings, columns, None, Extras(None, camera_motion))
+        return find_sequences(source, columns)
+    table = Document(source, "detections", columns=columns).table
+    videos: dict[str, Any] = videos_in(table) or {"detections": table}
+    return [Sequence(name, each) for name, each in videos.items()]
+
+
+def _is_table(detections: object) -> bool:
+    return type(detections.table if isinstance(detections, Part) else detections) is Table
+
+
+def _tracked(
+    sequence: Sequence, settings: Settings, offline: bool, columns: str | None, extras: Extras
+) -> pd.DataFrame:
+    sequence, recording, found = load_detections(sequence, settings, columns, None, extras)
     rows = track_recording(recording, settings_for(sequence, settings), offline)
     _warn_if_all_weak(sequence.name, recording.scores, rows)
     return as_frame(rows, found)
@@ -129,7 +162,7 @@ def track(
 def track_offline(detections: Any, settings: Settings | None = None) -> Floats:
     """Track a recorded video with hindsight: link broken tracks, fill gaps, smooth, restore first frames.
 
-    `detections` is a file or an array with rows of `frame, id, left, top, width, height, score`, whose id is
+    `detections` is a file, a folder or an array with rows of `frame, id, left, top, width, height, score`, whose id is
     not read. The result has the same columns.
     """
     settings = settings or Settings()
@@ -137,7 +170,10 @@ def track_offline(detections: Any, settings: Settings | None = None) -> Floats:
         raise InputError(
             f"these rows hold boxes; for the shape {settings.shape}, use track(..., offline=True)"
         )
-    sequence, recording, _ = _load(Sequence("detections", detections), settings)
+    sequence, *others = _sequences_in(detections)
+    if others:
+        raise InputError(f"there are {len(others) + 1} sequences; name one, or use `mot-assoc track`")
+    sequence, recording, _ = load_detections(sequence, settings)
     return track_recording(recording, settings_for(sequence, settings), offline=True)[:, :7]
 
 
@@ -147,10 +183,10 @@ def settings_for(sequence: Sequence, settings: Settings, frame_rate: float | Non
 
 
 def load_recording(sequence: Sequence, extras: Extras | None = None) -> Recording:
-    return _load(sequence, Settings(), extras=extras)[1]
+    return load_detections(sequence, Settings(), extras=extras)[1]
 
 
-def _load(
+def load_detections(
     sequence: Sequence,
     settings: Settings,
     columns: str | None = None,
@@ -201,6 +237,12 @@ def track_recording(recording: Recording, settings: Settings, offline: bool = Fa
 
     They hold frame, id, left, top, width, height, score, class, the detection taken or -1, and any shape.
     """
+    if settings.shape == "keypoints" and recording.shapes.shape[1:] == (3,):
+        # One keypoint has no extent, so its box is tracked, and it comes along.
+        boxes = recording._replace(shapes=Recording._field_defaults["shapes"])
+        rows = track_recording(boxes, replace(settings, shape="box"), offline)
+        rows = rows[rows[:, N_COLUMNS] >= 0]
+        return np.column_stack([rows, recording.shapes[rows[:, N_COLUMNS].astype(np.int64)]])
     if offline:
         return _rounded(with_hindsight(recording, settings))
     rows, sources, *_ = replay(recording, settings)

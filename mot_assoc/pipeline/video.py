@@ -1,6 +1,7 @@
 """From a video to tracks. Only one picture is held at a time."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -90,7 +91,7 @@ def track_with_video(
 ) -> Run:
     """`track_files` for one sequence. What is not given of size, rate and motion comes from the video."""
     video, settings = _open(path), settings or Settings()
-    sequence, *others = find_sequences(detections)
+    sequence, *others = find_sequences(detections, options.get("columns"))
     if others:
         raise InputError(f"{detections} holds {len(others) + 1} sequences, but a video goes with one")
     if sequence.detections is None:
@@ -177,6 +178,12 @@ def _camera_motion(
         motions.append(np.eye(2, 3) if is_fixed else estimator.update(image[..., ::-1], objects))
     if len(frames) and frames[-1] > len(motions):
         raise InputError(f"the detections reach frame {frames[-1]:,}, but {video.path} has {len(motions):,}")
+    if len(frames) and frames[-1] < 0.6 * len(motions):
+        warnings.warn(
+            f"the detections end at frame {frames[-1]:,}, but {video.path} has {len(motions):,}. If the "
+            "detector skipped frames, as with vid_stride, number its detections by the video's frames",
+            stacklevel=2,
+        )
     return np.array(motions)
 
 

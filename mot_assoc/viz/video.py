@@ -13,6 +13,7 @@ from mot_assoc.arrays import Floats, Ints
 from mot_assoc.checks import check_number
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, refuse_to_overwrite
+from mot_assoc.formats.columns import has_frames
 from mot_assoc.formats.format import Document, Format, Sequence
 from mot_assoc.formats.registry import open_document
 from mot_assoc.formats.rows import Rows
@@ -21,6 +22,7 @@ from mot_assoc.formats.source import existing
 from mot_assoc.formats.table import Column, Table
 from mot_assoc.formats.times import read_times
 from mot_assoc.formats.video import Image, write_video
+from mot_assoc.formats.vocabulary import count_roles, find_columns, scale_of
 from mot_assoc.metrics.masks import Masks
 from mot_assoc.pipeline.workers import Progress
 from mot_assoc.viz import backgrounds
@@ -54,6 +56,8 @@ def render(
     frame_rate: float | None = None,
     birds_eye: bool = False,
     shape: str | None = None,
+    columns: str | None = None,
+    image_size: tuple[int, int] | None = None,
     to_end: bool = False,
     progress: Progress | None = None,
 ) -> None:
@@ -61,6 +65,7 @@ def render(
 
     `over` is a sequence folder, a folder of images, or a video. `birds_eye` shows KITTI's 3D boxes.
     `shape` is needed only where the results do not say theirs, as in a folder of labels.
+    `columns` and `image_size` are as in `track`.
     The output ends with the last result, or, with `to_end`, with the video that it is drawn over.
     """
     target = Path(out)
@@ -69,13 +74,16 @@ def render(
     refuse_to_overwrite([Path(each) for each in (results, over) if isinstance(each, str | Path)], [target])
     if to_end and not (over and Path(over).is_file()):
         raise InputError("to_end needs a video to draw over")
-    reader, document = open_document(_one_video(results), "results", shape=shape)
+    sequence = Sequence("results", image_size=image_size)
+    reader, document = open_document(
+        _one_video(results, columns), "results", "auto", sequence, columns, shape
+    )
     scene = None if over is None else existing(Path(over))
     drawing = _drawing(reader, document, scene, birds_eye, may_be_empty=to_end)
     n_frames = int(drawing.frames.max(initial=-1)) + 1
     if n_frames > MAX_FRAMES and not to_end:
         raise InputError(f"the results span {n_frames:,} frames; the limit for a video is {MAX_FRAMES:,}")
-    background = _background(drawing, scene)
+    background = _background(drawing, scene, image_size)
     rate = (background.frame_rate or drawing.frame_rate) if frame_rate is None else frame_rate
     rate = check_number("the frame rate", rate, 0.01, 1000)
     if not to_end:
@@ -83,10 +91,10 @@ def render(
     write_video(target, _painted(drawing, background, rate, progress), rate)
 
 
-def _one_video(results: Any) -> Any:
-    if not (isinstance(results, str | Path) and Path(results).is_dir()):
+def _one_video(results: Any, columns: str | None) -> Any:
+    if not isinstance(results, str | Path):
         return results
-    found = list(find_results(results)[0].values())
+    found = list(find_results(results, columns)[0].values())
     if len(found) != 1:
         raise InputError(f"{results} holds the results of {len(found)} videos; name one")
     return found[0]
@@ -123,11 +131,13 @@ def _painted(
         )
 
 
-def _background(drawing: Drawing, over: Path | None) -> Background:
+def _background(drawing: Drawing, over: Path | None, image_size: tuple[int, int] | None) -> Background:
     if over is not None and drawing.from_above:
         raise InputError("a view from above cannot be drawn over pictures")
     if over is not None and over.is_file():
         return backgrounds.from_video(over)
+    if over is None and image_size and not drawing.from_above:
+        return backgrounds.plain(np.zeros(2), np.array(image_size, float), False)
     points = drawing.outlines.reshape(-1, 2)
     low, high = points.min(axis=0), points.max(axis=0)
     if over is None and drawing.masks is not None:
@@ -153,10 +163,10 @@ def _drawing(
     table = reader.read_rows(document)
     if len(table) == 0 and not may_be_empty:
         raise InputError(f"{table.name} holds no tracks to draw")
-    header = [name.lower() for name in table.header or ()]
-    if {"time", "id", "x", "y"} <= set(header) and "frame" not in header:
-        return _fused(table, header)
-    if isinstance(table, Rows) and table.is_normalised:
+    is_box = count_roles(table, "width", "height") == 2 and not count_roles(table, "length")
+    if count_roles(table, "time", "id", "x", "y") == 4 and not has_frames(table) and not is_box:
+        return _fused(table)
+    if isinstance(table, Rows) and table.is_normalised and not document.sequence.image_size:
         document = replace(document, sequence=Sequence("", image_size=backgrounds.size_of(over)))
     tracks, first_frame, rate, solids, masks = reader.read_footage(document)
     if birds_eye and solids is None:
@@ -177,13 +187,16 @@ def _drawing(
     return drawing._replace(dots=dots[..., :2])
 
 
-def _fused(table: Table, header: list[str]) -> Drawing:
+def _fused(table: Table) -> Drawing:
     """One frame for each time. A track without a box is a small square."""
-    times = read_times(table, header.index("time"))
-    x, y = (table.numbers(header.index(name), name) for name in ("x", "y"))
-    ids, labels = table.labels(header.index("id"), "the id")
+    places = find_columns(table, ["time", "id", "x", "y"], if_empty=True)
+    times = read_times(table, places["time"])
+    x, y = (table.numbers(places[name], name) * scale_of(table, places[name], name) for name in "xy")
+    ids, labels = table.labels(places["id"], "the id")
+    extents = find_columns(table, ["length", "width", "yaw"]).items()
     shapes = pd.DataFrame(
-        {name: table.numbers_or_nan(place) for place, name in enumerate(header[: len(table.columns)])}
+        {name: table.numbers_or_nan(place) * scale_of(table, place, name) for name, place in extents},
+        range(len(table)),
     )
     dot = 0.01 * max(np.ptp(x), np.ptp(y)) or 0.1
     boxes = (

@@ -4,9 +4,9 @@ import pytest
 
 from mot_assoc import InputError
 from mot_assoc.formats import kitti
+from mot_assoc.formats.parsing import parse_table
 from mot_assoc.formats.sequences import find_sequences
 from mot_assoc.formats.source import Source, zip_members
-from mot_assoc.formats.table import parse_table
 
 ROWS = "".join(f"{frame},1,{frame},0,40,100,1,1,1\n" for frame in range(1, 20))
 

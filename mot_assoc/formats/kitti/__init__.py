@@ -13,7 +13,8 @@ from mot_assoc.arrays import Floats, Ints
 from mot_assoc.files import PathLike, atomic_path
 from mot_assoc.formats import mot
 from mot_assoc.formats.format import Tracks
-from mot_assoc.formats.table import Column, Table, open_table
+from mot_assoc.formats.parsing import open_table
+from mot_assoc.formats.table import Column, Table
 from mot_assoc.motion.angles import wrapped
 
 UPRIGHT_FROM_CAMERA = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])

@@ -7,8 +7,9 @@ import numpy as np
 from mot_assoc.arrays import Floats
 from mot_assoc.errors import InputError
 from mot_assoc.formats.kitti import UPRIGHT_FROM_CAMERA
+from mot_assoc.formats.parsing import read_table
 from mot_assoc.formats.source import Source
-from mot_assoc.formats.table import Table, read_table
+from mot_assoc.formats.table import Table
 
 EARTH_RADIUS = 6378137.0
 USUAL_IMAGE_SIZE = (1242, 375)

@@ -7,11 +7,10 @@ import numpy as np
 from mot_assoc.arrays import Bools, Floats, Ints
 from mot_assoc.metrics.comparison import ROUNDING, Comparison
 from mot_assoc.metrics.protocols import Protocol, closest_results
-from mot_assoc.metrics.world import touching
+from mot_assoc.metrics.regions import are_mostly_inside
 
 MOST_TRUNCATED, MOST_OCCLUDED = 0, 2
 IGNORED_HEIGHT = 25.0
-IGNORED_SHARE = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,11 +43,7 @@ def counted_results(
 ) -> Bools:
     """A result on a true box counts if that box does. Any other counts unless it is small or in a region."""
     counted = boxes[:, 3] - boxes[:, 1] > IGNORED_HEIGHT + ROUNDING
-    rows, cols = touching(comparison.results.frames, boxes, region_frames, regions)
-    sides = np.minimum(boxes[rows, 2:], regions[cols, 2:]) - np.maximum(boxes[rows, :2], regions[cols, :2])
-    areas = (boxes[rows, 2:] - boxes[rows, :2]).prod(axis=1)
-    shares = np.maximum(sides, 0).prod(axis=1) / np.where(areas > ROUNDING, areas, np.inf)
-    counted[rows[shares > IGNORED_SHARE + ROUNDING]] = False
+    counted &= ~are_mostly_inside(comparison.results.frames, boxes, region_frames, regions)
     closest = closest_results(comparison)
     counted[closest[closest >= 0]] = scored[closest >= 0]
     return np.asarray(counted)

@@ -9,45 +9,37 @@ from typing import Any
 
 import numpy as np
 
-from mot_assoc.formats.columns import SPELLINGS, find_columns
 from mot_assoc.formats.masks.segmentations import as_column, decoded
 from mot_assoc.formats.rows import CLASS, ID, Rows
-from mot_assoc.formats.table import Column, Table
+from mot_assoc.formats.table import Table
+from mot_assoc.formats.vocabulary import find_columns
 
 REGION_ID, REGION_CLASS = 10_000, 10  # of an ignore region, in MOTS
-_MASK = {"mask": ("segmentation", "(mask)?(rle|runlengths?)", "counts", "mask")}
-_SIZE = {
-    side: (f"(image|img|im|mask|frame)({side}|{side[0]})", f"{side}|{side[0]}")
-    for side in ("height", "width")
-}
-_CROWD = {"crowd": ("(is)?crowd", "ignored?")}
 _CORNERS = ["x1", "y1", "x2", "y2"]
 
 
 def with_masks(table: Table, read: Callable[[Table], Rows]) -> Rows:
     """What `read` makes of the table, and its masks if it has any. They give the boxes that it lacks."""
-    place = find_columns(table, _MASK).get("mask")
+    place = find_columns(table, ["mask"]).get("mask")
     if place is None or table.columns[place].dtype.kind != "O":
         return read(table)
-    edges = find_columns(table, {role: SPELLINGS[role] for role in ("x1", "cx", "x2")})
-    n_spellings = 1 if edges and "x2" not in edges else 2  # a plain `width` is then the box's
-    places = find_columns(table, {side: each[:n_spellings] for side, each in _SIZE.items()})
+    edges = find_columns(table, ("x", "x1", "cx", "x2"))
+    # A plain `width` is the image's, unless a box needs it.
+    plain = {} if edges and "x2" not in edges else find_columns(table, ("height", "width"))
+    places = find_columns(table, ("image_height", "image_width")) or plain
     sides = [table.numbers_or_nan(each).tolist() for each in places.values()]
     masks = as_column(_segmentation(*cells) for cells in zip(table.columns[place], *sides, strict=True))
     if not edges:
         corners = decoded(masks, table.error).boxes.T
-        table = replace(table, columns=[*corners, *table.columns], header=_CORNERS + (table.header or []))
+        width = min(len(table.columns), len(table.header or ()))
+        table = replace(
+            table, columns=[*table.columns[:width], *corners], header=(table.header or [])[:width] + _CORNERS
+        )
     rows = replace(read(table), masks=masks)
     is_region = np.zeros(len(rows), bool)
     if len(rows.columns) > CLASS:
         is_region = (rows.columns[ID] == REGION_ID) & (rows.columns[CLASS] == REGION_CLASS)
-    for crowd in find_columns(table, _CROWD).values():
-        is_region |= _is_set(table.columns[crowd])
-    return rows.with_regions(is_region)
-
-
-def _is_set(flags: Column) -> Any:
-    return np.isin(np.char.lower(flags.astype(str)), ("1", "1.0", "true"))
+    return rows.with_regions(is_region if rows.is_region is None else is_region | rows.is_region)
 
 
 def _segmentation(cell: Any, *size: float) -> Any:

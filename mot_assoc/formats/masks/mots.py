@@ -15,9 +15,9 @@ from mot_assoc.formats.masks.columns import REGION_CLASS
 from mot_assoc.formats.masks.segmentations import as_column, decoded, extents
 from mot_assoc.formats.masks.truth import MaskTruth
 from mot_assoc.formats.mot.format import MotFormat
+from mot_assoc.formats.parsing import looks_like_number
 from mot_assoc.formats.rows import CLASS, Rows, box_columns
 from mot_assoc.formats.source import Source
-from mot_assoc.formats.table import looks_like_number
 
 CLASSES = {"1": "car", "2": "pedestrian"}
 _NUMBERS = ("the frame", "the id", "the class", "the height", "the width")

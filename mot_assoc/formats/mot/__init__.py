@@ -10,21 +10,22 @@ import pandas as pd
 from mot_assoc.arrays import Floats, Ints, as_floats, as_rows
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, atomic_path
-from mot_assoc.formats.columns import ADVICE, by_headings
+from mot_assoc.formats.columns import by_headings
 from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Tracks
 from mot_assoc.formats.masks.columns import with_masks
 from mot_assoc.formats.mot.digits import LARGEST_WRITTEN, format_rows
+from mot_assoc.formats.parsing import open_table
 from mot_assoc.formats.rows import CLASS, FRAME, HEIGHT, ID, LEFT, SCORE, WIDTH, Rows
 from mot_assoc.formats.shape_columns import shape_rows, stated_shape
 from mot_assoc.formats.shapes import wrong_shape
 from mot_assoc.formats.source import Source
-from mot_assoc.formats.table import UNKNOWN_CLASSES, Column, Table, class_name, open_table
+from mot_assoc.formats.table import UNKNOWN_CLASSES, Column, Table, class_name
+from mot_assoc.formats.vocabulary import ADVICE
 from mot_assoc.formats.writing import write_csv
 
 SUBMISSION_COLUMNS = 10
 MAX_BOXES_PER_FRAME = 20_000
 
-CONSIDER = SCORE
 _LAYOUT = "frame, id, left, top, width, height"
 
 
@@ -56,7 +57,17 @@ def checked_table(table: Table, shape: str | None = "box") -> Rows:
             f"a row needs at least 6 values ({_LAYOUT}); found {len(table.columns)}. Or {ADVICE}. "
             "Points need --shape point too",
         )
-    return Rows(table.name, table.columns, None, table.content, has_flags=True, may_be_benchmark=True)
+    flags = table.numbers(SCORE, "the score or flag") if len(table.columns) > SCORE else None
+    return Rows(
+        table.name,
+        table.columns,
+        None,
+        table.content,
+        table.locate,
+        flags=flags,
+        may_be_benchmark=True,
+        is_bare=True,
+    )
 
 
 def _of_shape(rows: Rows, shape: str) -> Rows:
@@ -76,15 +87,17 @@ def read_detections(source: Source | PathLike) -> Detections:
 
 def detections_in(table: Rows) -> Detections:
     """Boxes as `x1, y1, x2, y2`. A file without a score column scores 1 throughout."""
-    frames, boxes, order = _boxes_by_frame(table)
-    if table.locate is None and len(table):
+    frames, boxes, order = boxes_by_frame(table)
+    if table.is_bare and len(table):
         _check_order(table, boxes)
+    _check_areas(table, boxes, order)
     scores = table.numbers(SCORE, "the score")[order] if len(table.columns) > SCORE else np.ones(len(table))
     classes, names = _detected_classes(table)
     times = frames / 1000 if table.counts_by == "time" else None
     frames = frames if times is None else _evenly_numbered(frames)
     classes, shapes = classes[order] if len(classes) else classes, table.shapes_at(order)
     found = Detections(frames, boxes, scores, order, classes, names, table.others, times, masks=table.masks)
+    found = replace(found, carried=table.carried, origin=table.origin, unit=table.unit)
     return replace(found, shape=table.shape, shapes=shapes, keypoint_names=table.keypoint_names)
 
 
@@ -94,6 +107,14 @@ def _check_order(table: Table, boxes: Floats) -> None:
     is_flat = sizes[:, 1].max() <= 1 + 1e-6 and np.median(sizes[:, 0]) > 2
     if is_flat or (np.isfinite(ids) & (ids != np.rint(ids))).any():
         raise table.error(0, f"the columns do not seem to be {_LAYOUT}, score; {ADVICE}")
+
+
+def _check_areas(table: Rows, boxes: Floats, order: Ints) -> None:
+    """A few broken boxes are skipped by the tracker. Where most are, the columns mean something else."""
+    is_flat = (boxes[:, 2] <= boxes[:, 0]) | (boxes[:, 3] <= boxes[:, 1])
+    if table.shape == "box" and 2 * is_flat.sum() > len(table):
+        cause = f"{is_flat.sum():,} of {len(table):,} boxes have no area, as where widths stand under x2"
+        raise table.error(int(order[is_flat].min()), f"{cause}; correct the headings, or {ADVICE}")
 
 
 def _evenly_numbered(times: Ints) -> Ints:
@@ -121,7 +142,7 @@ def _detected_classes(table: Table) -> tuple[Ints, Column]:
 
 def tracks_in(table: Rows) -> Tracks:
     """The boxes of a truth or result table, where no frame may hold an id twice."""
-    tracks = identified(table, *_boxes_by_frame(table))
+    tracks = identified(table, *boxes_by_frame(table))
     return replace(tracks, shape=table.shape, shapes=table.shapes_at(tracks.order))
 
 
@@ -174,7 +195,7 @@ def frames_in_order(table: Table) -> tuple[Ints, Ints]:
     return frames[order], order
 
 
-def _boxes_by_frame(table: Rows) -> tuple[Ints, Floats, Ints]:
+def boxes_by_frame(table: Rows) -> tuple[Ints, Floats, Ints]:
     frames, order = frames_in_order(table)
     crowded = np.flatnonzero(frames[MAX_BOXES_PER_FRAME:] == frames[:-MAX_BOXES_PER_FRAME])
     if len(crowded) and table.shape != "point":  # points cannot all overlap

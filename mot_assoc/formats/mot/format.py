@@ -1,6 +1,6 @@
 """MOTChallenge as a `Format`. Other formats of boxes extend it, and bring their rows into its columns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
@@ -13,9 +13,11 @@ from mot_assoc.formats.format import Detections, Document, Footage, Format, Rule
 from mot_assoc.formats.masks.segmentations import are_masks, decoded
 from mot_assoc.formats.masks.truth import read_mask_truth
 from mot_assoc.formats.mot.layout import sequences_in
+from mot_assoc.formats.mot.rules import PROTOCOLS
 from mot_assoc.formats.mot.shapes import with_ids
-from mot_assoc.formats.mot.truth import PROTOCOLS, read_truth, with_labels
+from mot_assoc.formats.mot.truth import PlainTruth, read_truth, with_labels
 from mot_assoc.formats.rows import Rows
+from mot_assoc.formats.table import Table
 
 
 class MotFormat(Format):
@@ -37,6 +39,15 @@ class MotFormat(Format):
         read = read_mask_truth if rules.measure.metric == "mask" else read_truth
         return read(self.read_rows(document), document.sequence, rules)
 
+    def read_by_class(
+        self, document: Document, rules: Rules, names: list[str | None], results: Table
+    ) -> Iterator[tuple[Truth, Table]]:
+        if len(names) > 1:
+            truth = self.read_truth(document, rules._replace(class_name=names[-1]))
+            if type(truth) is PlainTruth and truth.class_name is not None:
+                return truth.by_class(rules, names, results)
+        return super().read_by_class(document, rules, names, results)
+
     def read_classes(self, document: Document) -> set[str]:
         return set(mot.classes_in(self._checked_rows(document)).tolist())
 
@@ -51,7 +62,9 @@ class MotFormat(Format):
         masks = None
         if rows.masks is not None and are_masks(rows.masks).any():
             masks = decoded(rows.masks, rows.error).at(tracks.order)
-        return Footage(tracks, int(tracks.frames.min(initial=1)), 30.0, masks=masks)
+        return Footage(
+            tracks, int(tracks.frames.min(initial=rows.origin.get("first_frame", 1))), 30.0, masks=masks
+        )
 
     def write_tracks(self, path: Path, rows: Floats, detections: Detections, sequence: Sequence) -> None:
         mot.write_results(path, rows[:, :8], detections.class_names)

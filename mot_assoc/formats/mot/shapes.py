@@ -8,10 +8,11 @@ import pandas as pd
 from mot_assoc.arrays import Bools, Floats
 from mot_assoc.errors import InputError
 from mot_assoc.formats import mot
-from mot_assoc.formats.columns import count_headings, has_frames
+from mot_assoc.formats.columns import has_frames
 from mot_assoc.formats.rows import HEIGHT, ID, WIDTH, Rows
-from mot_assoc.formats.shape_columns import SHARED_SPELLINGS, stated_shape, with_usual_headings
+from mot_assoc.formats.shape_columns import stated_shape, with_usual_headings
 from mot_assoc.formats.table import Table, is_empty
+from mot_assoc.formats.vocabulary import count_roles
 
 THINNEST = 0.1  # of the longer side of keypoints' bounds, so that keypoints in a line still have an area
 
@@ -27,9 +28,7 @@ def scored_rows(table: Table, shape: str, image_size: tuple[int, int] | None) ->
 
 def names_points(table: Table) -> bool:
     """Or another shape, which is an error. Other tables go by the order of their columns."""
-    has_roles = has_frames(table) and (
-        count_headings(table, SHARED_SPELLINGS, "id") > 0 or len(table.columns) > 5
-    )
+    has_roles = has_frames(table) and (count_roles(table, "id") > 0 or len(table.columns) > 5)
     return isinstance(table, Rows) or (has_roles and stated_shape(table) is not None)
 
 

@@ -1,8 +1,7 @@
 """MOTChallenge's ground truth with its rules, and the comparison of results with it."""
 
-import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,16 @@ from mot_assoc.errors import InputError
 from mot_assoc.formats import mot, world
 from mot_assoc.formats.columns import has_frames
 from mot_assoc.formats.format import Rules, Sequence, Tracks, Truth
+from mot_assoc.formats.mot.rules import (
+    PEDESTRIAN,
+    PROTOCOLS,
+    VISDRONE,
+    as_visdrone,
+    considered,
+    has_numbered_classes,
+    mot_classes,
+    recognised_protocol,
+)
 from mot_assoc.formats.mot.shapes import (
     in_order_of,
     keypoint_areas,
@@ -21,30 +30,18 @@ from mot_assoc.formats.mot.shapes import (
     with_spare_ids,
     without_id,
 )
-from mot_assoc.formats.rows import CLASS, FRAME, ID, Rows
+from mot_assoc.formats.rows import FRAME, ID, Rows
 from mot_assoc.formats.table import Table
 from mot_assoc.formats.table import class_name as class_name_of
 from mot_assoc.formats.timed.rows import goes_by_time, is_in_the_world, timed_rows
 from mot_assoc.formats.timed.truth import TimedTruth
+from mot_assoc.formats.vocabulary import UNITS
 from mot_assoc.metrics.comparison import Comparison
 from mot_assoc.metrics.events import Clip
 from mot_assoc.metrics.measure import Measure
-from mot_assoc.metrics.protocols import BY_CLASS, WORLD, Protocol, apply_rules
+from mot_assoc.metrics.protocols import BY_CLASS, WORLD, Protocol, apply_rules, closest_results
+from mot_assoc.metrics.regions import are_half_covered, are_mostly_inside
 from mot_assoc.metrics.shapes import sigmas_named
-
-PEDESTRIAN, NON_MOTORISED_VEHICLE, CROWD = 1, 6, 13
-FIRST_CLASS, LAST_CLASS = PEDESTRIAN, CROWD
-# A person on a vehicle, a static person, a distractor proper, a reflection.
-_PEOPLE_NOT_WALKING = (2, 7, 8, 12)
-PROTOCOLS = {
-    protocol.name: protocol
-    for protocol in (
-        Protocol("MOT15"),
-        Protocol("MOT16", _PEOPLE_NOT_WALKING),
-        Protocol("MOT17", _PEOPLE_NOT_WALKING),
-        Protocol("MOT20", tuple(sorted((*_PEOPLE_NOT_WALKING, NON_MOTORISED_VEHICLE)))),
-    )
-}
 
 
 @dataclass(frozen=True)
@@ -59,9 +56,12 @@ class PlainTruth:
     protocol: Protocol
     measure: Measure
     class_name: str | None = None  # if set, only results of this class count
+    whole: tuple[Clip, int] | None = None  # where it is one class of a truth: that one's clip and frames
 
     @property
     def clip(self) -> Clip:
+        if self.whole:
+            return self.whole[0]
         frames, sequence = self.tracks.frames, self.sequence
         first = int(frames.min(initial=1))
         ends = (int(frames[0]), int(frames[-1])) if len(frames) else None
@@ -76,24 +76,49 @@ class PlainTruth:
 
     def compare(self, table: Table) -> tuple[Comparison, int]:
         """What counts of both sides, and the number of frames."""
-        table = self._rows_of(table)
-        true, found, length = self.tracks, _tracks_in(table, self.measure), self.sequence.length
-        if (
-            self.protocol != WORLD and self.rows.counts_by != "time"
-        ):  # times may well start later in the truth
-            _check_numbering(table, found.frames, true.frames)
-        _check_length(table, found, length)
-        n_frames = length or max(_frames_spanned(true.frames), _frames_spanned(found.frames))
-        if self.rows.counts_by == "time":
-            n_frames = len(np.union1d(true.frames, found.frames))
+        table = table if self.whole else self._rows_of(table)
+        found = _tracks_in(table, self.measure)
+        n_frames = self.whole[1] if self.whole else self._checked_length(table, found)
         return self._compared(table, found), n_frames
+
+    def by_class(self, wanted: Rules, names: list[str | None], table: Table) -> Iterator[tuple[Truth, Table]]:
+        """Both sides are parted once, so that many classes take no longer than their rows need."""
+        results = mot.checked_table(self._rows_of(table), self.measure.shape)
+        whole = self.clip, self._checked_length(results, _tracks_in(results, self.measure))
+        true, given = (
+            pd.Series(range(len(side))).groupby(mot.classes_in(side, self.rows.aliases)).indices
+            for side in (self.rows, results)
+        )
+        for name in names:
+            key, none = self.rows.aliases.get(name or "", name), np.empty(0, np.int64)
+            rows = self.rows.only(np.asarray(true.get(key, none)))
+            part = _truth_of(rows, self.sequence, self.protocol, wanted._replace(class_name=name))
+            yield replace(part, whole=whole), results.only(np.asarray(given.get(key, none)))
+
+    def _checked_length(self, table: Table, found: Tracks) -> int:
+        true, length = self.tracks, self.sequence.length
+        _check_length(table, found, length)
+        if self.rows.counts_by == "time":  # times may well start later in the truth
+            return len(np.union1d(true.frames, found.frames))
+        if self.protocol != WORLD:
+            _check_numbering(table, found.frames, true.frames)
+        if (
+            self.sequence.labels
+            and len(true.frames)
+            and 2 * (found.frames > true.frames[-1]).sum() > len(table)
+        ):
+            raise InputError(
+                f"{table.name} reaches frame {found.frames[-1]}, but the truth only {true.frames[-1]}. CVAT's MOT "
+                "export counts a task's frames from 1, whatever its start and step; export 'CVAT for video'"
+            )
+        return length or max(_frames_spanned(true.frames), _frames_spanned(found.frames))
 
     def _rows_of(self, table: Table) -> Table:
         shape = self.measure.shape
         if self.protocol != WORLD:
             return self._in_own_terms(with_ids(scored_rows(table, shape, self.sequence.image_size)))
         if shape == "point" and names_points(table):
-            return with_ids(mot.checked_table(table, shape))
+            return self._in_own_unit(with_ids(mot.checked_table(table, shape)))
         if len(table) and goes_by_time(table):
             raise InputError(f"{table.name} goes by time, but the truth has no column headed time")
         return table
@@ -107,7 +132,29 @@ class PlainTruth:
         if self.class_name is not None:
             is_of_class = mot.classes_in(table, self.rows.aliases)[found.order] == self.class_name
             comparison = comparison.only(np.ones_like(self.scored), is_of_class)
-        return apply_rules(comparison, self.scored, self.distractors)
+        scored, is_counted = self._outside_regions(comparison)
+        comparison = comparison.only(np.ones_like(scored), is_counted) if not is_counted.all() else comparison
+        return apply_rules(comparison, scored, self.distractors)
+
+    def _outside_regions(self, comparison: Comparison) -> tuple[Bools, Bools]:
+        """The true boxes that are scored, and the results that count, once ignore regions are heeded."""
+        truth, results = comparison.truth, comparison.results
+        if self.rows.regions is None or self.measure.shape != "box":
+            return self.scored, np.ones(len(results), bool)
+        regions, boxes = mot.boxes_by_frame(self.rows.regions)[:2], results.boxes[results.entries]
+        if self.protocol == VISDRONE:
+            is_left_out = are_half_covered(truth.frames, truth.boxes, *regions)
+            return self.scored & ~is_left_out, ~are_half_covered(results.frames, boxes, *regions)
+        is_counted, closest = ~are_mostly_inside(results.frames, boxes, *regions), closest_results(comparison)
+        is_counted[closest[self.scored & (closest >= 0)]] = True
+        return self.scored, is_counted
+
+    def _in_own_unit(self, results: Rows) -> Rows:
+        if not (self.rows.unit and results.unit) or results.shapes is None:
+            return results
+        return replace(
+            results, shapes=results.shapes * UNITS["length"][results.unit] / UNITS["length"][self.rows.unit]
+        )
 
     def _in_own_terms(self, results: Rows) -> Rows:
         """In the truth's units and frames, and on those frames alone that it covers."""
@@ -115,9 +162,7 @@ class PlainTruth:
         if len(results) == 0 or len(truth) == 0:
             return results
         if (results.counts_by == "time") != (truth.counts_by == "time"):
-            raise InputError(
-                f"{results.name} goes by {results.counts_by}, but the truth by {truth.counts_by}"
-            )
+            results = self._counted_alike(results)
         if results.is_normalised != truth.is_normalised:
             if truth.is_normalised or self.sequence.image_size is None:
                 raise InputError(
@@ -133,7 +178,32 @@ class PlainTruth:
             return replace(results, columns=[truth.labelled_frames[places], *results.columns[ID:]]).only(
                 places >= 0
             )
-        return results.only(np.isin(results.whole_numbers(FRAME, "the frame"), truth.labelled_frames))
+        is_labelled = np.isin(results.whole_numbers(FRAME, "the frame"), truth.labelled_frames)
+        if not is_labelled.any() and len(np.unique(results.columns[FRAME])) >= len(truth.labelled_frames) / 2:
+            first, last = truth.labelled_frames.min(), truth.labelled_frames.max()
+            raise InputError(
+                f"{results.name} has none of the truth's frames, which run from {first} to {last}"
+            )
+        return results.only(is_labelled)
+
+    def _counted_alike(self, results: Rows) -> Rows:
+        """By frames or by times, as the truth is. Frame 1 is at time 0."""
+        counts_by, rate = self.rows.counts_by, self.sequence.frame_rate
+        if rate is None:
+            raise InputError(
+                f"{results.name} goes by {results.counts_by}, but the truth by {counts_by}; "
+                "give --frame-rate if frame 1 is at time 0"
+            )
+        given = results.whole_numbers(FRAME, "the frame")
+        if counts_by == "time":  # the truth's own time for each frame, which it may have rounded
+            true_frames = pd.Series(
+                self.tracks.frames, 1 + np.rint(self.tracks.frames * rate / 1000)
+            ).drop_duplicates()
+            own = true_frames[~true_frames.index.duplicated()].reindex(given).to_numpy()
+            frames = np.where(np.isnan(own), (given - 1) * 1000 / rate, own)
+        else:
+            frames = 1 + given * rate / 1000
+        return replace(results, columns=[np.rint(frames), *results.columns[ID:]], counts_by=counts_by)
 
 
 def read_truth(table: Table, sequence: Sequence, wanted: Rules) -> Truth:
@@ -144,7 +214,7 @@ def read_truth(table: Table, sequence: Sequence, wanted: Rules) -> Truth:
         if goes_by_time(table) and not (by_frame and has_frames(table) and measure.shape == "point"):
             return TimedTruth(timed_rows(table), measure, class_name)
         if measure.shape == "point" and names_points(table):
-            return _shape_truth(mot.checked_table(table, "point"), sequence, WORLD, wanted)
+            return _truth_of(mot.checked_table(table, "point"), sequence, WORLD, wanted)
         if class_name is not None:
             raise InputError(
                 "classes are for image boxes, headed points and rows by time, not for other world rows"
@@ -155,23 +225,30 @@ def read_truth(table: Table, sequence: Sequence, wanted: Rules) -> Truth:
         )
     if measure.shape != "box":
         rows = scored_rows(table, measure.shape, sequence.image_size)
-        return _shape_truth(rows, sequence, PROTOCOLS["MOT15"], wanted)
+        return _truth_of(rows, sequence, PROTOCOLS["MOT15"] if class_name is None else BY_CLASS, wanted)
     if is_in_the_world(table):
         raise InputError(
             f"{table.name} holds positions by time, not boxes in an image. Score it with --metric euclidean "
             "and --threshold, the largest distance of a match; or 3D boxes with --metric iou_3d"
         )
-    rows = with_labels(mot.checked_table(table), sequence)
-    if class_name is None or (class_name == "pedestrian" and _seems_to_have_classes(rows)):
-        return _mot_truth(rows, rules, sequence, measure)
+    rows = _with_regions(with_labels(mot.checked_table(table), sequence), sequence)
+    if rules == VISDRONE:
+        if class_name is None:
+            raise InputError("protocol VisDrone scores each class by itself; choose one")
+        return _truth_of(as_visdrone(rows), sequence, VISDRONE, wanted)
+    if class_name is None or (class_name == "pedestrian" and has_numbered_classes(rows)):
+        rules = rules or recognised_protocol(rows, sequence)
+        return _truth_of(rows, sequence, rules, wanted._replace(class_name=None))
     if rules is not None and rules.has_classes:
         raise InputError(f"protocol {protocol} scores pedestrians only; leave it out to choose classes")
-    truth, class_name = (
-        _mot_truth(rows, PROTOCOLS["MOT15"], sequence, measure),
-        rows.aliases.get(class_name, class_name),
-    )
-    scored = truth.scored & (mot.classes_in(rows, rows.aliases)[truth.tracks.order] == class_name)
-    return replace(truth, scored=scored, protocol=BY_CLASS, class_name=class_name)
+    return _truth_of(rows, sequence, BY_CLASS, wanted)
+
+
+def _with_regions(rows: Rows, sequence: Sequence) -> Rows:
+    """Those of a file beside the truth, or else those that its own rows mark."""
+    if sequence.regions:
+        return replace(rows, regions=mot.load_table(sequence.regions, "regions"))
+    return rows if rows.is_region is None else rows.with_regions(rows.is_region)
 
 
 def with_labels(rows: Rows, sequence: Sequence) -> Rows:
@@ -185,84 +262,31 @@ def with_labels(rows: Rows, sequence: Sequence) -> Rows:
     )
 
 
-def guess_protocol(names: str, classes: Ints, n_frames: int) -> Protocol:
-    """The rules for truth with classes: by the benchmark that `names` mentions, or else by what it holds."""
-    if named := re.search(r"MOT(16|17|20)(?!\d)", names.upper()):
-        return PROTOCOLS[named[0]]
-    # Only MOT20 labels crowds, and it has over 45 pedestrians a frame. The rules differ in one class alone.
-    counts = np.bincount(classes, minlength=LAST_CLASS + 1)
-    crowded = counts[NON_MOTORISED_VEHICLE] > 0 and counts[PEDESTRIAN] > 45 * n_frames
-    return PROTOCOLS["MOT20" if counts[CROWD] or crowded else "MOT17"]
-
-
-def _shape_truth(rows: Rows, sequence: Sequence, protocol: Protocol, wanted: Rules) -> PlainTruth:
-    """An object without an id, or without any keypoint, is not scored, and a result on it is excused."""
-    tracks, is_known, name = mot.tracks_in(with_spare_ids(rows)), ~without_id(rows), wanted.class_name
-    measure = wanted.measure
+def _truth_of(rows: Rows, sequence: Sequence, protocol: Protocol, wanted: Rules) -> PlainTruth:
+    """A shape without an id, or without any keypoint, is not scored, and a result on it is excused."""
+    tracks, name, measure = mot.tracks_in(with_spare_ids(rows)), wanted.class_name, wanted.measure
+    _check_length(rows, tracks, sequence.length)
+    excused = without_id(rows)
     if rows.shapes is not None and rows.shape == "keypoints":
         measure = replace(measure, sigmas=measure.sigmas or sigmas_named(rows.keypoint_names))
         tracks = replace(tracks, areas=keypoint_areas(rows)[tracks.order])
-        is_known &= ~np.isnan(rows.shapes[:, 0::3]).all(axis=1)
-    scored = is_known & (rows.columns[mot.CONSIDER] != 0) if rows.has_flags else is_known
+        excused = excused | np.isnan(rows.shapes[:, 0::3]).all(axis=1)
+    scored = considered(rows) & ~excused
+    if protocol.has_classes:
+        classes = mot_classes(rows)
+        scored, excused = scored & (classes == PEDESTRIAN), np.isin(classes, protocol.distractor_classes)
     if name is not None:
-        name, protocol = rows.aliases.get(name, name), protocol if protocol == WORLD else BY_CLASS
-        scored = scored & (mot.classes_in(rows, rows.aliases) == name)
-    excused = ~is_known[tracks.order]
-    return PlainTruth(rows, sequence, tracks, scored[tracks.order], excused, protocol, measure, name)
+        name = rows.aliases.get(name, name)
+        scored &= mot.classes_in(rows, rows.aliases) == name
+    return PlainTruth(
+        rows, sequence, tracks, scored[tracks.order], excused[tracks.order], protocol, measure, name
+    )
 
 
 def _tracks_in(table: Table, measure: Measure) -> Tracks:
     if isinstance(table, Rows) and measure.metric != "iou_3d":
         return mot.tracks_in(table)
     return world.points_in(table) if measure.metric == "euclidean" else world.boxes_in(table)
-
-
-def _mot_truth(table: Rows, rules: Protocol | None, sequence: Sequence, measure: Measure) -> PlainTruth:
-    tracks = mot.tracks_in(table)
-    _check_length(table, tracks, sequence.length)
-
-    considered = np.ones(len(table), bool)
-    if len(table.columns) > mot.CONSIDER and table.has_flags:
-        considered = table.whole_numbers(mot.CONSIDER, "the truth's consider flag")[tracks.order] != 0
-    if not (rules.has_classes if rules else _seems_to_have_classes(table)):
-        return PlainTruth(
-            table, sequence, tracks, considered, np.zeros_like(considered), PROTOCOLS["MOT15"], measure
-        )
-
-    classes = _classes(table)[tracks.order]
-    scored = considered & (classes == PEDESTRIAN)
-    if rules is None and considered.any() and not scored.any():
-        raise InputError(
-            f"{table.name} has no pedestrian (class 1); choose classes, or protocol MOT15 for all as one"
-        )
-    rules = rules or guess_protocol(
-        f"{sequence.name} {sequence.title}", classes, int(np.count_nonzero(np.diff(tracks.frames))) + 1
-    )
-    is_distractor = np.isin(np.arange(LAST_CLASS + 1), rules.distractor_classes)
-    return PlainTruth(table, sequence, tracks, scored, is_distractor[classes], rules, measure)
-
-
-def _seems_to_have_classes(table: Rows) -> bool:
-    """Column 8 is the class from MOT16 on. In MOT15's ten columns it is a world coordinate, or -1."""
-    if len(table.columns) <= CLASS or not table.may_be_benchmark:
-        return False
-    known = _is_class(table.numbers_or_nan(CLASS))
-    return bool(known.all() if len(table.columns) >= 10 else known.any())
-
-
-def _classes(table: Table) -> Ints:
-    if len(table) == 0:
-        return np.empty(0, np.int64)
-    rule = f"the class must be {FIRST_CLASS} to {LAST_CLASS} (or choose classes, or protocol MOT15)"
-    if len(table.columns) <= CLASS:
-        raise table.error(0, f"{rule}; there is no column {CLASS + 1}")
-    values = table.numbers_or_nan(CLASS)
-    table.require(_is_class(values), CLASS, rule)
-    return values.astype(np.int64)
-
-
-def _is_class(values: Any) -> Bools:
-    return np.asarray((values >= FIRST_CLASS) & (values <= LAST_CLASS) & (values == np.rint(values)))
 
 
 def _check_numbering(table: Table, frames: Ints, true_frames: Ints) -> None:

@@ -1,35 +1,24 @@
 """The columns of tracks by time."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from mot_assoc.arrays import Bools, Floats, Ints
 from mot_assoc.errors import InputError
-from mot_assoc.formats.columns import SPELLINGS, count_headings, find_columns
-from mot_assoc.formats.rows import Rows
 from mot_assoc.formats.table import UNKNOWN_CLASSES, Column, Table, class_name, is_empty
 from mot_assoc.formats.times import holds_dates, read_times
+from mot_assoc.formats.vocabulary import count_roles, find_columns, scale_of
 from mot_assoc.fusion.geodetic import GEODETIC
 
 AXES, SIZES = ("x", "y", "z"), ("length", "width", "height")
 NO_CLASS = "unknown"
-_SPELLINGS = {
-    "time": (*SPELLINGS["time"], "datetime"),
-    "id": (*SPELLINGS["id"], "mmsi|icao24"),
-    "class": SPELLINGS["class"],
-    **{axis: (f"(pos|position)?{axis}m?",) for axis in AXES},
-    **{f"v{axis}": (f"(v|vel|velocity){axis}",) for axis in AXES},
-    **{f"{axis}_std": (f"{axis}std",) for axis in AXES},
-    **{f"{pair}_cov": (f"{pair}cov",) for pair in ("xy", "xz", "yz")},
-    **{name: (f"{name}|{name[0]}",) for name in SIZES},
-    "yaw": ("yaw",),
-    "latitude": ("(latitude|lat)(deg)?",),
-    "longitude": ("(longitude|long?|lng)(deg)?",),
-    "altitude": ("(altitude|alt)m?",),
-}
+_ROLES = (
+    *("time", "id", "class", *AXES, *SIZES, "yaw", *GEODETIC, "vx", "vy", "vz"),
+    *("x_std", "y_std", "z_std", "xy_cov", "xz_cov", "yz_cov"),
+)
 
 
 @dataclass(frozen=True)
@@ -51,11 +40,11 @@ class TimedRows:
         return len(self) == 0 or all(name in self.places for name in names)
 
     def numbers(self, *names: str, optional: bool = False) -> Floats:
-        """A column for each name. Empty cells are NaN, if they are `optional`."""
+        """A column for each name, in our units. Empty cells are NaN, if they are `optional`."""
         values = np.empty((len(self), len(names)))
         for column, name in enumerate(names if len(self) else ()):
             place = self.places[name]
-            values[:, column] = self.table.numbers_or_nan(place)
+            values[:, column] = self.table.numbers_or_nan(place) * scale_of(self.table, place, name)
             is_valid = np.isfinite(values[:, column])
             if optional:
                 is_valid |= is_empty(self.table.columns[place])
@@ -96,22 +85,22 @@ class TimedRows:
 
 
 def goes_by_time(table: Table) -> bool:
-    return count_headings(table, _SPELLINGS, "time") > 0
+    return count_roles(table, "time") > 0
 
 
 def is_in_the_world(table: Table) -> bool:
     """Whether rows by time hold points or 3D boxes, where others hold boxes in an image."""
     if not goes_by_time(table):
         return False
-    if count_headings(table, SPELLINGS, "frame", "x2", "width"):
-        return count_headings(table, _SPELLINGS, "z", "length", "yaw") == 3
-    return count_headings(table, _SPELLINGS, "x", "latitude") > 0
+    if count_roles(table, "frame", "x2", "width"):
+        return count_roles(table, "z", "length", "yaw") == 3
+    return count_roles(table, "x", "latitude") > 0
 
 
 def timed_rows(table: Table) -> TimedRows:
     if len(table) == 0:
         return TimedRows(table, np.empty(0, np.int64), {}, np.empty(0), np.empty(0), False)
-    places = find_columns(table, _SPELLINGS)
+    places = find_columns(table, _ROLES)
     if "time" not in places:
         raise InputError(f"{table.name} has no column headed time, but the truth goes by time")
     times = read_times(table, places["time"])
@@ -120,9 +109,8 @@ def timed_rows(table: Table) -> TimedRows:
         if place != places["time"] and not is_filled.all():
             is_filled |= ~is_empty(table.columns[place])
     order = np.flatnonzero(is_filled)[np.argsort(times[is_filled], kind="stable")]
-    filled = Rows(table.name, [each[order] for each in table.columns], locate=partial(_place, table, order))
     has_dates = holds_dates(table, places["time"])
-    rows = TimedRows(filled, order, places, times[order], np.unique(times), has_dates)
+    rows = TimedRows(table.at(order), order, places, times[order], np.unique(times), has_dates)
     if not (rows.has("id", *AXES[:2]) or rows.has("id", *GEODETIC[:2])):
         raise table.error(
             -1,
@@ -130,7 +118,3 @@ def timed_rows(table: Table) -> TimedRows:
             f"the headings are {', '.join(table.header or ())}",
         )
     return rows
-
-
-def _place(table: Table, order: Ints, row: int) -> str:
-    return table.place(int(order[row]))

@@ -8,9 +8,9 @@ from pathlib import Path
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, atomic_path, refuse_to_overwrite
 from mot_assoc.formats.format import Sequence
-from mot_assoc.formats.sequences import find_sequences
+from mot_assoc.formats.sequences import find_sequences, find_truth
 from mot_assoc.pipeline.evaluation import Scores, load_truth
-from mot_assoc.pipeline.run import load_recording, settings_for
+from mot_assoc.pipeline.run import load_detections, settings_for
 from mot_assoc.pipeline.tuning.search import Example, Group, fit, merit
 from mot_assoc.pipeline.workers import Progress, Workers
 from mot_assoc.tracking.settings import Settings
@@ -33,6 +33,11 @@ def tune(
     out: PathLike,
     settings: Settings | None = None,
     *,
+    truth: PathLike | None = None,
+    columns: str | None = None,
+    truth_columns: str | None = None,
+    frame_rate: float | None = None,
+    image_size: tuple[int, int] | None = None,
     trials: int = 400,
     hold_out: str | None = None,
     offline: bool = False,
@@ -44,14 +49,26 @@ def tune(
 
     It tries the settings that were left alone, and then searches near the constants by CMA-ES, for the best
     HOTA + MOTA / 2 + IDF1 / 4, less three times the switches per true box. `hold_out` is a glob of sequence
-    names; by default, every third video is held out.
+    names; by default, every third video is held out. `truth` is for detections that have none beside them,
+    and goes by name. The columns, frame rate and image size are as in `track` and `evaluate`.
     """
     start, target = settings or Settings(), Path(out)
     if start.shape != "box":
         raise InputError(f"tuning is for upright boxes, not for the shape {start.shape}")
-    sequences = [each for each in find_sequences(path) if each.detections and each.truth]
+    sequences = find_sequences(path, columns)
+    if truth is not None:
+        sequences = _with_truth(sequences, find_truth(truth, truth_columns))
+    sequences = [
+        replace(
+            each,
+            frame_rate=each.frame_rate if frame_rate is None else frame_rate,
+            image_size=image_size or each.image_size,
+        )
+        for each in sequences
+        if each.detections and each.truth
+    ]
     if not sequences:
-        raise InputError(f"{path} has no sequence with both det/det.txt and gt/gt.txt")
+        raise InputError(f"{path} has no sequence with both det/det.txt and gt/gt.txt; or give --truth")
     if target.is_dir():
         raise InputError(f"{target} is a folder; name a file to write")
     journal = target.with_name(target.name + ".trials")
@@ -59,7 +76,7 @@ def tune(
         [*protected, *(file for each in sequences for file in each.inputs)], [target, journal]
     )
 
-    examples = load_examples(sequences, start)
+    examples = load_examples(sequences, start, columns, truth_columns)
     held = _held_out(examples, hold_out)
     with Workers(scheduler) as workers:
         fitted = Group({name: each for name, each in examples.items() if name not in held}, workers=workers)
@@ -77,11 +94,36 @@ def tune(
     return Tuning(tuned, before, after)
 
 
-def load_examples(sequences: list[Sequence], settings: Settings) -> dict[str, Example]:
-    return {
-        each.name: Example(load_recording(each), settings_for(each, settings), load_truth(each))
-        for each in sequences
+def load_examples(
+    sequences: list[Sequence],
+    settings: Settings,
+    columns: str | None = None,
+    truth_columns: str | None = None,
+) -> dict[str, Example]:
+    examples = {}
+    for each in sequences:
+        sequence, recording, found = load_detections(each, Settings(), columns)
+        if found.times is not None:
+            raise InputError(f"{each.detections} has times; tuning needs frame numbers")
+        truth = load_truth(sequence, columns=truth_columns)
+        examples[each.name] = Example(recording, settings_for(sequence, settings), truth)
+    return examples
+
+
+def _with_truth(sequences: list[Sequence], truths: list[Sequence]) -> list[Sequence]:
+    """A lone sequence goes with a lone truth, whatever their names."""
+    by_name = {
+        sequences[0].name if len(sequences) == len(truths) == 1 else each.name: each for each in truths
     }
+    if missing := [each.name for each in sequences if each.name not in by_name]:
+        raise InputError(f"no truth for {', '.join(missing)}; the truth has {', '.join(by_name)}")
+    return [
+        replace(
+            each, truth=true.truth, labels=true.labels, regions=true.regions, title=true.title or true.name
+        )
+        for each in sequences
+        for true in [by_name[each.name]]
+    ]
 
 
 def write_settings(path: Path, values: dict[str, object]) -> None:
