@@ -46,7 +46,7 @@ def names_in(categories: list[Any]) -> tuple[str, ...]:
 
 
 def entries(flat: Floats) -> list[dict[str, Any]]:
-    """The flag is 2 for a keypoint that was seen, as COCO's readers require. Scores get a list of their own."""
+    """The flag is 2 for a keypoint that was seen, as COCO's readers require. Scores get their own list."""
     values = np.nan_to_num(flat).reshape(len(flat), flat.shape[1] // 3, 3).astype(object)
     scores, is_seen = values[..., 2].tolist(), np.isfinite(flat[:, 0::3])
     values[..., 2] = 2 * is_seen

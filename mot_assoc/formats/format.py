@@ -71,9 +71,9 @@ class Document:
 
     @cached_property
     def table(self) -> Table:
-        if isinstance(self.data, Part):
-            return self.data.table
-        return self.with_headings(open_table(self.data, self.name))
+        return self.with_headings(
+            self.data.table if isinstance(self.data, Part) else open_table(self.data, self.name)
+        )
 
     def with_headings(self, table: Table) -> Table:
         return (

@@ -220,7 +220,7 @@ def _has_decimal_commas(content: bytes) -> bool:
 
 
 def _without_blanks(columns: list[Column]) -> tuple[list[Column], Bools | slice]:
-    """Without the empty columns that trailing separators make and the rows of separators alone; and those kept."""
+    """Without empty last columns, and rows of separators alone. Also which rows are kept."""
     while len(columns) > 1 and not is_numeric(columns[-1]) and (columns[-1] == "").all():
         columns = columns[:-1]
     if any(map(is_numeric, columns)):

@@ -18,7 +18,7 @@ FRAME, ID, LEFT, TOP, WIDTH, HEIGHT, SCORE, CLASS = range(8)
 
 @dataclass(frozen=True)
 class Rows(Table):
-    """Columns of frame, id, left, top, width, height, score and perhaps class, and what else a format knows."""
+    """Columns of frame, id, left, top, width, height, score and perhaps class, and what else is known."""
 
     counts_by: str = "frame"  # or "time", in milliseconds; or "image", by COCO's image ids
     flags: Floats | None = None  # a 0 leaves a true box out

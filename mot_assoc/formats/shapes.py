@@ -6,6 +6,7 @@ from mot_assoc.arrays import Floats
 from mot_assoc.errors import InputError
 from mot_assoc.metrics.measure import METRICS
 from mot_assoc.tracking.shapes import SHAPES
+from mot_assoc.tracking.shapes.keypoints import marked_missing
 
 PLURALS = {"box": "upright boxes", "point": "points", "keypoints": "keypoints", "oriented": "oriented boxes"}
 
@@ -28,7 +29,7 @@ def flat_keypoints(values: Floats) -> Floats:
     scores = np.nan_to_num(values[..., 2:], nan=1)
     are_flags = np.isin(scores, (0, 1, 2)).all()
     values = np.concatenate([values[..., :2], scores.clip(max=1) if are_flags else scores], axis=2)
-    return SHAPES["keypoints"].flat(values) if len(values) else np.empty((0, 3 * values.shape[1]))
+    return marked_missing(values) if len(values) else np.empty((0, 3 * values.shape[1]))
 
 
 def rectangles_through(corners: Floats) -> Floats:

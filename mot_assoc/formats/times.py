@@ -36,7 +36,8 @@ def read_times(table: Table, column: int, longest_step: float = np.inf) -> Float
     ):
         raise table.error(
             0,
-            "the time must be in seconds, but these look like milliseconds or less; give the unit, as in time (ms)",
+            "the time must be in seconds, but these look like milliseconds or less; "
+            "give the unit, as in time (ms)",
         )
     return values
 

@@ -184,7 +184,7 @@ def unit_of(table: Table, place: int, role: str) -> str | None:
 
 
 def scale_of(table: Table, place: int, role: str) -> float:
-    """The factor from a column's values to metres, seconds and radians; for latitude and longitude, degrees."""
+    """The factor from a column to metres, seconds or radians. Latitudes and longitudes: to degrees."""
     unit = unit_of(table, place, role)
     return UNITS[_role(role).quantity or ""][unit] if unit else 1.0
 

@@ -162,8 +162,8 @@ def _tracked(
 def track_offline(detections: Any, settings: Settings | None = None) -> Floats:
     """Track a recorded video with hindsight: link broken tracks, fill gaps, smooth, restore first frames.
 
-    `detections` is a file, a folder or an array with rows of `frame, id, left, top, width, height, score`, whose id is
-    not read. The result has the same columns.
+    `detections` is a file, a folder or an array with rows of `frame, id, left, top, width, height, score`,
+    whose id is not read. The result has the same columns.
     """
     settings = settings or Settings()
     if settings.shape != "box":

@@ -108,7 +108,10 @@ def test_bad_options(command, sample, tmp_path, options, message):
 
 def test_scores_that_are_all_weak_get_advice_that_works(command, tmp_path, recwarn):
     seen, config = tmp_path / "seen.txt", tmp_path / "rank.toml"
-    seen.write_text("".join(f"{frame},-1,{2 * frame},20,40,100,0.25\n" for frame in range(1, 30)))
+    seen.write_text("".join(f"{frame},-1,{9 * frame},20,40,100,0.25\n" for frame in range(1, 60)))
+    assert command("track", seen, "--out", tmp_path / "moving")[0] == 0
+    assert (tmp_path / "moving/seen.txt").read_text()
+    seen.write_text("".join(f"{frame},-1,50,20,40,100,0.25\n" for frame in range(1, 30)))
     config.write_text('score_scale = "rank"')
     assert command("track", seen, "--out", tmp_path / "rank", "--config", config)[0] == 0
     assert (tmp_path / "rank/seen.txt").read_text() and not recwarn.list

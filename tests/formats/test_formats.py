@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mot_assoc import InputError
-from mot_assoc.formats import mot, source, table
+from mot_assoc.formats import mot, parsing, source
 from mot_assoc.formats.mot.digits import format_rows
 from mot_assoc.formats.sequences import find_files, find_sequences, find_truth
 from mot_assoc.formats.source import Source
@@ -136,7 +136,7 @@ def test_arrays_and_frames_are_checked_like_files():
 
 
 def test_the_reader_keeps_text_columns_headers_and_short_rows(tmp_path):
-    log = table.read_table(Source(save(tmp_path / "log", "kind\tx\ty\nlidar 1\t1\nradar\t2\t3\n")))
+    log = parsing.read_table(Source(save(tmp_path / "log", "kind\tx\ty\nlidar 1\t1\nradar\t2\t3\n")))
     assert log.header == ["kind", "x", "y"]
     assert [column.tolist() for column in log.columns] == [["lidar 1", "radar"], [1, 2], ["", "3"]]
 

@@ -146,7 +146,8 @@ def test_tracks_keep_their_masks(tmp_path, truth, offline, suffix):
         assert 110 < scores["CLR_TP"] < 120
     taken = tracks[tracks.detection >= 0]
     assert [each["counts"] for each in taken.segmentation] == as_table(seen).rle[taken.detection].tolist()
-    entries = json.loads(outputs[0].read_text())["annotations"]
+    written = json.loads(outputs[0].read_text())
+    entries = written if suffix == ".json" else written["annotations"]  # a list of results stays one
     assert [bool(each["segmentation"]) for each in entries] == (tracks.detection >= 0).tolist()
     assert len(taken) < len(tracks) or not offline
     assert suffix == ".txt" or entries[0]["note"].startswith(f"{entries[0]['image_id']}/")

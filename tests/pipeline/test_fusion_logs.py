@@ -89,7 +89,7 @@ def test_poses_are_interpolated_the_short_way_round(fuse):
         ({"log": ""}, "log.csv is empty"),
         ({"log": "time,x\n0,1\n"}, "log.csv, line 1: no column named y"),
         ({"log": "time,east,north\n0,1,2\n"}, "as in headings = {"),
-        ({"log": "time,x,y,X\n0,1,2,3\n"}, "line 1: two columns are named x"),
+        ({"log": "time,x,y,X\n0,1,2,3\n"}, "could both be x"),
         ({"log": LOG + "1,abc,2\n"}, "line 3: x must be a number"),
         ({"log": LOG + "1,2\n"}, "line 3: y must be a number"),
         ({"log": LOG + "1,2,3,4\n"}, "line 3: more values"),

@@ -93,7 +93,7 @@ def test_trials_of_other_data_are_neither_used_nor_touched(tmp_path, monkeypatch
     scene.write(tmp_path / "video")
     tune(tmp_path / "video", tmp_path / "tuned.toml", trials=4)
     kept, calls = journal.read_bytes(), counted_trials(monkeypatch)
-    scene.truth[::2, 7] = 7  # only the rules see this: a distractor
+    scene.truth[::2, 6:8] = 0, 7  # only the rules see this: a distractor
     scene.write(tmp_path / "video")
     tune(tmp_path / "video", tmp_path / "tuned.toml", trials=4)
     assert len(calls) >= 4

@@ -205,3 +205,33 @@ def test_a_model_with_its_own_code_or_pickled_weights_is_refused(clip, tmp_path)
         with pytest.raises(InputError, match=f"cannot be loaded as a detector: .*{cause}"):
             track_video(clip, folder)
     assert not (tmp_path / "ran").exists()
+
+
+def test_detections_that_cover_few_frames_get_a_warning_with_both_counts(clip, tmp_path):
+    (seen := tmp_path / "seen.txt").write_text(
+        "".join(f"{frame},-1,200,100,12,30,0.9\n" for frame in range(1, 12))
+    )
+    with pytest.warns(UserWarning, match=r"end at frame 11, but .* has 34"):
+        pipeline.track_with_video(seen, clip, tmp_path / "out")
+
+
+def test_cvat_marks_one_who_leaves_before_the_video_ends(clip, tmp_path):
+    (seen := tmp_path / "seen.txt").write_text(
+        "".join(f"{frame},-1,20,10,30,60,0.9\n" for frame in range(1, 25))
+    )
+    run = pipeline.track_with_video(seen, clip, tmp_path / "out", Settings(camera="fixed"), format="cvat")
+    assert "<stop_frame>33<" in (text := run.files["seen"].read_text()) and 'outside="1"' in text
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [(".mkv", "libx264"), (".webm", "libvpx")])
+def test_a_truncated_matroska_file_is_refused(tmp_path, suffix, codec):
+    file, rng = tmp_path / f"clip{suffix}", np.random.default_rng(0)
+    with av.open(file, "w") as container:
+        stream = container.add_stream(codec, 30, width=64, height=48)
+        for image in rng.integers(0, 255, (30, 48, 64, 3), np.uint8):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
+        container.mux(stream.encode())
+    assert len(list(open_video(file).pictures())) == 30
+    file.write_bytes(file.read_bytes()[: file.stat().st_size * 2 // 3])
+    with pytest.raises(InputError, match="cut short"):
+        list(open_video(file).pictures())

@@ -65,7 +65,7 @@ def mot_classes(rows: Rows) -> Ints:
 
 
 def recognised_protocol(rows: Rows, sequence: Sequence) -> Protocol:
-    """A benchmark's rules where the truth bears its name, or where they drop no box that is marked to count."""
+    """A benchmark's rules where the truth bears its name, or where they drop no box that counts."""
     if sequence.regions and sequence.regions.path.name.lower().endswith("_gt_ignore.txt"):
         return UAVDT
     if not has_numbered_classes(rows):
@@ -74,9 +74,10 @@ def recognised_protocol(rows: Rows, sequence: Sequence) -> Protocol:
         return PROTOCOLS[named[0]]
     counted = np.unique(rows.columns[CLASS][considered(rows)])
     if (counted != PEDESTRIAN).any():
+        listed = ", ".join(f"{each:g}" for each in counted[:12])
         raise InputError(
-            f"{rows.name} has the classes {', '.join(f'{each:g}' for each in counted[:12])}, and no sign of which "
-            "count. Give --classes all or some of them, --protocol MOT15 to score all as one, "
+            f"{rows.name} has the classes {listed}, and no sign of which count. "
+            "Give --classes all or some of them, --protocol MOT15 to score all as one, "
             "or a benchmark's --protocol, such as MOT17 or VisDrone"
         )
     # Only MOT20 labels crowds, and it has over 45 pedestrians a frame. The rules differ in one class alone.

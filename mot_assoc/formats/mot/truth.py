@@ -30,7 +30,7 @@ from mot_assoc.formats.mot.shapes import (
     with_spare_ids,
     without_id,
 )
-from mot_assoc.formats.rows import FRAME, ID, Rows
+from mot_assoc.formats.rows import FRAME, ID, SCORE, Rows
 from mot_assoc.formats.table import Table
 from mot_assoc.formats.table import class_name as class_name_of
 from mot_assoc.formats.timed.rows import goes_by_time, is_in_the_world, timed_rows
@@ -108,8 +108,9 @@ class PlainTruth:
             and 2 * (found.frames > true.frames[-1]).sum() > len(table)
         ):
             raise InputError(
-                f"{table.name} reaches frame {found.frames[-1]}, but the truth only {true.frames[-1]}. CVAT's MOT "
-                "export counts a task's frames from 1, whatever its start and step; export 'CVAT for video'"
+                f"{table.name} reaches frame {found.frames[-1]}, but the truth only {true.frames[-1]}. "
+                "CVAT's MOT export counts a task's frames from 1, whatever its start and step; "
+                "export 'CVAT for video'"
             )
         return length or max(_frames_spanned(true.frames), _frames_spanned(found.frames))
 
@@ -274,6 +275,8 @@ def _truth_of(rows: Rows, sequence: Sequence, protocol: Protocol, wanted: Rules)
     scored = considered(rows) & ~excused
     if protocol.has_classes:
         classes = mot_classes(rows)
+        if rows.flags is not None:
+            rows.require(rows.flags % 1 == 0, SCORE, "the consider flag must be 0 or 1. Are these results?")
         scored, excused = scored & (classes == PEDESTRIAN), np.isin(classes, protocol.distractor_classes)
     if name is not None:
         name = rows.aliases.get(name, name)

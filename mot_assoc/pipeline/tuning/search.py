@@ -179,7 +179,8 @@ class _Trials:
 
 def _digest(value: Any) -> str:
     if is_dataclass(value):
-        value = [getattr(value, each.name) for each in fields(value)]
+        parts = [getattr(value, each.name) for each in fields(value)]
+        value = [part for part in parts if not callable(part)]  # a function's repr differs in each run
     if isinstance(value, list | tuple):
         value = [_digest(each) for each in value]
     elif isinstance(value, np.ndarray):
