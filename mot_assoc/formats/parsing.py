@@ -76,15 +76,17 @@ def looks_like_number(cell: str) -> bool:
 
 
 def separator_of(content: bytes) -> str:
-    """The one that parts most of the first rows into columns, and then into the most numbers."""
+    """The one that parts most of the first rows into columns, up to any title; then, into most numbers."""
 
     def merit(separator: str) -> tuple[int, int]:
         rows = [_trimmed(cells) for _, cells in _opening(content, separator)]
         half = max(len(rows[-1]) if rows else 0, 2) / 2
-        wide = [cells for cells in rows if len(cells) > half]
+        wide = list(takewhile(lambda cells: len(cells) > half, reversed(rows)))
         return len(wide), sum(looks_like_number(cell) for cells in wide for cell in cells[:100])
 
     best = max(";\t, ", key=merit)
+    if best == " " and merit("\t")[0] == merit(" ")[0]:  # between tabs, a cell may hold spaces
+        best = "\t"
     return best if merit(best)[0] else ","
 
 
