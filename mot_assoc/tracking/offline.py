@@ -1,15 +1,13 @@
 """Tracking with hindsight, for recorded video.
 
-The online tracker runs first. Its tracks are then judged from both directions, cut where they were lost,
+The online tracker runs first. Its tracks are then judged as wholes, cut where they were lost,
 linked again using the motion on both sides of each gap, smoothed, and filled in along straight lines.
 """
-
-import math
 
 import numpy as np
 
 from mot_assoc.arrays import Bools, Floats, Ints
-from mot_assoc.motion.paths import changes, fill_gaps, two_sided_sum
+from mot_assoc.motion.paths import changes, fill_gaps
 from mot_assoc.motion.smoothing import smooth_axis
 from mot_assoc.tracking.boxes.filtering import EDGE_NOISE, EDGE_WANDER, WANDER
 from mot_assoc.tracking.boxes.noise import MOST_SPEED
@@ -59,19 +57,12 @@ class _Hindsight:
         self.tracks = np.where((serials >= 0) & (ids[serials] > 0), ids[serials], serials)
 
     def credible_detections(self) -> Ints:
-        """The rows where the evidence before and after says that the track is real."""
+        """Those of the tracks that were reported, or whose evidence in all says that they are real."""
         rows = np.flatnonzero(self.tracks >= 0)
         rows = rows[np.argsort(self.tracks[rows], kind="stable")]
-        seconds = self.least_gap * self.period
-        kept = np.where(
-            changes(self.tracks[rows]), 0.0, math.exp(-seconds / (self.model["hindsight_seconds"] + 1e-9))
-        )
-        evidence = two_sided_sum(kept, self.outcomes["evidence"][rows]) / two_sided_sum(
-            kept, np.ones(len(rows))
-        )
-        is_credible = (evidence > self.model["hindsight_least_odds"]) & (self.outcomes["is_weak"][rows] == 0)
-        was_reported = self.tracks[rows] >= len(self.tracks)
-        return np.asarray(rows[is_credible | was_reported & (evidence > -self.model["hindsight_doubt"])])
+        tracks, outcomes = self.tracks[rows], self.outcomes[rows]
+        is_real = (np.bincount(tracks, outcomes["evidence"])[tracks] > 0) & (outcomes["is_weak"] == 0)
+        return np.asarray(rows[is_real | (tracks >= len(self.tracks))])
 
     def relink(self, rows: Ints) -> Ints:
         """The path of each row."""
