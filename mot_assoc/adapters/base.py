@@ -1,17 +1,15 @@
 """What the tracker adapters share."""
 
-import copy
 import warnings
 from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
 
-from mot_assoc.adapters.opencv import CameraMotionEstimator
 from mot_assoc.arrays import Ints
-from mot_assoc.errors import InputError, MissingExtraError
+from mot_assoc.errors import InputError
 from mot_assoc.lifecycle.report import Report
+from mot_assoc.pictures.pixels import checked_image
 from mot_assoc.tracking.result import Tracks
-from mot_assoc.tracking.shapes import SHAPES
 from mot_assoc.tracking.tracker import Tracker
 
 
@@ -26,7 +24,6 @@ class Adapter:
 
     def __init__(self, **settings: Any) -> None:
         self.tracker = Tracker(**settings)
-        self._camera: CameraMotionEstimator | None = None  # if the latest update had an image
 
     @property
     def tracker(self) -> Tracker:
@@ -49,7 +46,6 @@ class Adapter:
 
     def reset(self) -> None:
         self.tracker.reset()
-        self._camera = None
 
     def _track(
         self,
@@ -59,21 +55,15 @@ class Adapter:
         image: Any,
         **options: Any,
     ) -> Tracks:
-        """`Tracker.update`, with the camera's motion from the image unless the caller gives it."""
-        camera = None
-        if image is not None and options.get("camera_motion") is None:
-            shape = SHAPES[self.tracker.settings.shape]
-            bounds = shape.bounds(shape.flat(boxes))
-            try:
-                camera = copy.copy(self._camera) or CameraMotionEstimator()  # a refused frame changes nothing
-                options["camera_motion"] = camera.update(image, bounds)
-            except (InputError, MissingExtraError) as error:
-                # Other libraries demand an image, so callers pass placeholders, or have no OpenCV.
-                warnings.warn(f"the image gives no camera motion: {error}", stacklevel=3)
-                camera = None
-        tracks = self.tracker.update(boxes, scores, classes, **options)
-        self._camera = camera
-        return tracks
+        """`Tracker.update`. Other libraries demand an image, so a placeholder is left out."""
+        try:
+            image = None if image is None else checked_image(image)
+        except InputError as error:
+            warnings.warn(f"the image is not used: {error}", stacklevel=3)
+            image = None
+        if image is not None and image[::16, ::16].min() == image[::16, ::16].max():  # all would look alike
+            image = None
+        return self.tracker.update(boxes, scores, classes, image=image, **options)
 
 
 def tracked_rows(tracks: Report) -> tuple[Ints, Ints, Ints]:

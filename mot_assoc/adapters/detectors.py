@@ -18,7 +18,7 @@ MIN_SCORE = 0.1  # low, because the tracker judges scores itself, and weak boxes
 SAME_OBJECT_IOU = (
     0.8  # DETR often gives one vehicle as a car and as a truck; a rider and bicycle overlap less
 )
-_PACKAGES = "torch transformers pillow"
+PACKAGES = "torch transformers pillow"
 _RESNET_DEPTHS = {"resnet50": [3, 4, 6, 3], "resnet101": [3, 4, 23, 3]}
 
 
@@ -26,23 +26,15 @@ class TransformersDetector:
     """A model by its name on the Hugging Face Hub, or from a folder. It runs on a GPU if there is one."""
 
     def __init__(self, model: PathLike) -> None:
-        self._torch, transformers = require("torch", _PACKAGES), require("transformers", _PACKAGES)
-        require("PIL", _PACKAGES)
-        name = os.fspath(model)
-        if name.startswith(".") or Path(name).is_absolute():  # a folder, and no name on the hub
-            existing(Path(name))
-        try:
-            with _quiet(transformers.logging):
-                network = _load_network(transformers, name)
-                self._processor = transformers.AutoImageProcessor.from_pretrained(
-                    name, trust_remote_code=False
-                )
-        except Exception as error:  # the hub, transformers and safetensors have no error class in common
-            cause = str(error).strip().partition("\n")[0]
-            raise InputError(f"{name} cannot be loaded as a detector: {cause}") from error
+        self._torch, transformers = require("torch", PACKAGES), require("transformers", PACKAGES)
+        require("PIL", PACKAGES)
+        with loading(model, "a detector") as name:
+            config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+            options: dict[str, Any] = {"key_mapping": _without_timm(transformers, config), "config": config}
+            self._network = load_weights(transformers.AutoModelForObjectDetection, name, **options)
+            self._processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
         if not hasattr(self._processor, "post_process_object_detection"):
             raise InputError(f"{name} cannot be loaded as a detector: its image processor gives no boxes")
-        self._network = network.to("cuda" if self._torch.cuda.is_available() else "cpu").eval()
 
     def __call__(self, image: Image) -> tuple[Floats, Floats, list[str]]:
         """The boxes (x1, y1, x2, y2), scores and class names in an RGB picture."""
@@ -65,21 +57,35 @@ def _best_of_each_object(boxes: Floats, scores: Floats) -> Ints:
     return np.array(cv2.dnn.NMSBoxes(rectangles.tolist(), scores.tolist(), 0, SAME_OBJECT_IOU), np.int64)
 
 
-def _load_network(transformers: Any, name: str) -> Any:
-    config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-    network, loading = transformers.AutoModelForObjectDetection.from_pretrained(
+@contextmanager
+def loading(model: PathLike, role: str) -> Iterator[str]:
+    """Yields the model's name, and turns whatever goes wrong into an error that names it."""
+    name = os.fspath(model)
+    if name.startswith(".") or Path(name).is_absolute():  # a folder, and no name on the hub
+        existing(Path(name))
+    try:
+        with _quiet(require("transformers", PACKAGES).logging):
+            yield name
+    except Exception as error:  # the hub, transformers and safetensors have no error class in common
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"{name} cannot be loaded as {role}: {cause}") from error
+
+
+def load_weights(kind: Any, name: str, may_lack: str | None = None, **options: Any) -> Any:
+    """A network of one of transformers' Auto classes, ready to run. Weights under `may_lack` are unused."""
+    network, report = kind.from_pretrained(
         name,
-        key_mapping=_without_timm(transformers, config),
-        config=config,
         use_safetensors=True,  # other weights are pickles, which run code
         trust_remote_code=False,
         attn_implementation="eager",  # or else the model's config could name a kernel to download
         dtype="float32",
         output_loading_info=True,
+        **options,
     )
-    if missing := sorted(loading["missing_keys"]):  # transformers would fill them with random numbers
+    missing = sorted(key for key in report["missing_keys"] if not (may_lack and key.startswith(may_lack)))
+    if missing:  # transformers would fill them with random numbers
         raise InputError(f"it has no weights for {missing[0]}")
-    return network
+    return network.to("cuda" if require("torch", PACKAGES).cuda.is_available() else "cpu").eval()
 
 
 def _without_timm(transformers: Any, config: Any) -> dict[str, str] | None:

@@ -44,7 +44,11 @@ def track_command(
     ] = None,
     video: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="For detections: gives the frame rate, size and camera motion."),
+        typer.Option(metavar="PATH", help="For detections: their video or images, or a folder of those."),
+    ] = None,
+    reid: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="In place of colours: an ONNX file, or a Hugging Face model."),
     ] = None,
     render: Annotated[bool, typer.Option("--render", help="Also draw the tracks over the video.")] = False,
     solver: Annotated[str | None, typer.Option(metavar="NAME", help="auto, munkres or greedy.")] = None,
@@ -66,6 +70,9 @@ def track_command(
     """Track detections or a video, and print the scores where there is ground truth.
 
     --frame-rate and --image-size replace those of seqinfo.ini or the video, which replace those of --config.
+
+    --video gives the frame rate, the size, the appearance and the camera motion. For several sequences, it
+    is a folder with a video or a folder of images named as each.
 
     An --embeddings file is N x D, in the order of the detections. Or, as DeepSORT writes it, each vector
     follows the 7 or 10 columns of its detection, in any order of rows; frame, box and score must then agree
@@ -89,6 +96,9 @@ def track_command(
     replace(settings, image_size=size, frame_rate=settings.frame_rate if frame_rate is None else frame_rate)
     if classic and (offline or solver or embeddings or camera_motion):
         raise InputError("--classic takes none of --offline, --solver, --embeddings and --camera-motion")
+    if reid and (not video or embeddings or classic):
+        raise InputError("--reid needs a video, and goes with neither --embeddings nor --classic")
+    embedder = _embedder(reid)
     protected = tuple(filter(None, (config, embeddings, camera_motion)))
     drawn = out / f"{video.stem}.tracks.mp4" if video and render else None
     if video and drawn:
@@ -111,7 +121,7 @@ def track_command(
         if video:
             from mot_assoc.pipeline.video import track_with_video
 
-            run = track_with_video(path, video, out, settings, progress=report, **options)
+            run = track_with_video(path, video, out, settings, embedder=embedder, progress=report, **options)
         else:
             from mot_assoc.pipeline.run import track_files
 
@@ -151,7 +161,7 @@ def _video_of(
     path: Path, video: Path | None, detector: str | None, columns: str | None, render: bool
 ) -> Path | None:
     """The video of this run, if it has one. Raises if the options do not go together."""
-    from mot_assoc.formats.video import is_video
+    from mot_assoc.formats.video import image_files, is_video
 
     if detector is not None:
         if video or columns:
@@ -162,7 +172,18 @@ def _video_of(
         raise InputError(f"{path} is a video, so it needs --detector, such as facebook/detr-resnet-50")
     if render and not video:
         raise InputError("--render needs a video to draw over: give --video FILE, or use `mot-assoc render`")
+    if render and video and video.is_dir() and not image_files(video):
+        raise InputError("--render draws one video; for several, use `mot-assoc render` on each")
     return video
+
+
+def _embedder(model: str | None) -> Any:
+    """Loaded now, and not after a detector has run."""
+    if model is None:
+        return None
+    from mot_assoc.adapters.embedders import open_embedder
+
+    return open_embedder(model)
 
 
 def _detect(

@@ -4,10 +4,12 @@ import os
 import re
 from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from mot_assoc.arrays import Floats
+from mot_assoc.arrays import Floats, as_floats
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike
 from mot_assoc.formats.camera_motion import read_camera_motion
@@ -19,20 +21,26 @@ from mot_assoc.formats.source import Source, existing, is_single_file
 from mot_assoc.formats.table import Table
 from mot_assoc.tracking.tracker import checked_affine
 
-# A file or folder; one sequence's transforms; or a function that finds those, given its detections.
-type CameraMotion = PathLike | Floats | Callable[[Detections], Floats]
+# Both are a file or folder, or one sequence's array.
+type Extra = PathLike | ArrayLike
+# From a sequence's pictures: the embeddings of its detections if any, and the camera motion.
+type Look = Callable[[Sequence, Detections], tuple[Floats | None, Floats]]
 
 
 class Extras:
-    """Each path is one sequence's file, or a folder with a file for each sequence."""
+    """Each path is one sequence's file, or a folder with a file for each. `look` gives what is not given."""
 
-    def __init__(self, embeddings: PathLike | None = None, camera_motion: CameraMotion | None = None) -> None:
-        self.embeddings = None if embeddings is None else existing(Path(embeddings))
-        self.transforms, self.camera_motion = None, None
-        self.find_motion = camera_motion if callable(camera_motion) else None
-        if isinstance(camera_motion, str | os.PathLike):
-            self.camera_motion = existing(Path(camera_motion))
-        elif camera_motion is not None and not callable(camera_motion):  # one sequence's, in memory
+    def __init__(
+        self, embeddings: Extra | None = None, camera_motion: Any = None, look: Look | None = None
+    ) -> None:
+        self.embeddings, self.camera_motion = (
+            existing(Path(each)) if isinstance(each, str | os.PathLike) else None
+            for each in (embeddings, camera_motion)
+        )
+        self.vectors, self.transforms, self.look = None, None, look
+        if embeddings is not None and self.embeddings is None:
+            self.vectors = as_floats(embeddings, "embeddings")
+        if camera_motion is not None and self.camera_motion is None:
             self.transforms = np.array([checked_affine(each) for each in camera_motion]).reshape(-1, 2, 3)
 
     def inputs(self, n_sequences: int) -> list[Path]:
@@ -49,17 +57,21 @@ class Extras:
         return files
 
     def embeddings_for(self, sequence: Sequence, detections: Table, shape: str) -> Floats | None:
+        """In the order of the `detections`."""
+        if self.vectors is not None and (self.vectors.ndim != 2 or len(self.vectors) != len(detections)):
+            raise InputError(f"embeddings must have shape ({len(detections)}, D); got {self.vectors.shape}")
         if self.embeddings is None:
-            return None
+            return self.vectors
         path = self.embeddings
         if path.is_dir():
             files = {file.stem: file for file in path.glob("*.npy")}
             path = files[_first_present(_names(sequence), files, path, ".npy")]
         return read_embeddings(path, checked_table(detections, shape))
 
-    def camera_motion_for(self, sequence: Sequence, found: Detections) -> Floats | None:
-        source, frames = "the camera motion", found.frames
-        motion = self.find_motion(found) if self.find_motion else self.transforms
+    def camera_motion_for(self, sequence: Sequence, found: Detections, seen: Floats | None) -> Floats | None:
+        """`seen` is what the pictures show."""
+        source, frames = "the camera motion" if seen is None else "the video", found.frames
+        motion = seen if self.transforms is None else self.transforms
         if self.camera_motion is not None:
             file = _camera_motion_file(self.camera_motion, sequence)
             source, motion = str(file), read_camera_motion(file)
@@ -76,10 +88,14 @@ class Extras:
 def _camera_motion_file(path: Path, sequence: Sequence) -> Source:
     if is_single_file(path):
         return Source(path)
-    videos = [re.sub(r"-[A-Za-z]+$", "", name) for name in _names(sequence)]  # without the detector
-    names = [prefix + name for name in _names(sequence) + videos for prefix in ("", "GMC-")]
+    names = [prefix + name for name in video_names(sequence) for prefix in ("", "GMC-")]
     tables = find_files(path)
     return tables[_first_present(names, tables, path, ".txt")]
+
+
+def video_names(sequence: Sequence) -> list[str]:
+    """Its own, and those without a detector's at the end: MOT17-05-FRCNN is of the video MOT17-05."""
+    return _names(sequence) + [re.sub(r"-[A-Za-z]+$", "", name) for name in _names(sequence)]
 
 
 def _names(sequence: Sequence) -> list[str]:

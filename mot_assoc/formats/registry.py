@@ -11,6 +11,7 @@ from mot_assoc.formats.format import Document, Format, Sequence
 from mot_assoc.formats.kitti.format import KittiFormat
 from mot_assoc.formats.masks.mots import MotsFormat
 from mot_assoc.formats.mot.format import MotFormat
+from mot_assoc.formats.mot.rules import VISDRONE, VISDRONE_CLASSES
 from mot_assoc.formats.shapes import PLURALS
 from mot_assoc.formats.source import (
     Source,
@@ -55,6 +56,11 @@ def check_protocol(protocol: str) -> None:
         protocol,
         dict.fromkeys(["auto", *(name for each in FORMATS[::-1] for name in each.protocols)]),
     )
+
+
+def classes_of_protocol(protocol: str) -> tuple[str, ...]:
+    """Those that a benchmark scores one by one, if it does."""
+    return VISDRONE_CLASSES if protocol == VISDRONE.name else ()
 
 
 def format_named(name: str | None, shape: str = "box") -> Format:

@@ -1,5 +1,6 @@
-"""Video files, a picture at a time, through PyAV."""
+"""Video files through PyAV, and folders of images, a picture at a time."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from mot_assoc.errors import InputError, require
 from mot_assoc.files import PathLike, atomic_path
 from mot_assoc.formats.source import existing
+from mot_assoc.pictures.pixels import as_8_bit
 
 type Image = NDArray[np.uint8]  # height x width x RGB
 
@@ -20,6 +22,7 @@ VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".ogv", ".3gp"),
     *(".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".h264", ".hevc", ".gif"),
 )
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 _BT709, _LIMITED_RANGE = 1, 1  # FFmpeg's numbers for the usual colours of video
 
 
@@ -29,9 +32,12 @@ class Video:
     size: tuple[int, int]  # width and height, as a player shows it
     frame_rate: float | None
     length: int | None  # from the header, and so only an estimate
+    files: tuple[Path, ...] = ()  # where it is a folder of images
 
     def pictures(self) -> Iterator[Image]:
-        for number, image in enumerate(_decoded(self.path), start=1):
+        for number, image in enumerate(
+            map(read_image, self.files) if self.files else _decoded(self.path), start=1
+        ):
             _check_size(image, self.size, f"frame {number} of {self.path}")
             yield image
 
@@ -53,6 +59,33 @@ def open_video(path: PathLike) -> Video:
         rate = float(declared or stream.average_rate or stream.guessed_rate or 0)
         length = stream.frames or round((container.duration or 0) / _pyav().time_base * rate)
     return Video(file, (first.shape[1], first.shape[0]), rate or None, length or None)
+
+
+def image_files(folder: Path) -> list[Path]:
+    """Those in the folder, or in its `img1`, with 2 before 10."""
+    folder = folder / "img1" if (folder / "img1").is_dir() else folder
+    files = [
+        file for file in folder.iterdir() if file.suffix.lower() in IMAGE_SUFFIXES and file.name[0] != "."
+    ]
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.name))
+
+
+def open_pictures(path: Path) -> Video:
+    """A video file, or a folder of images."""
+    if not path.is_dir():
+        return open_video(path)
+    if not (files := image_files(path)):
+        raise InputError(f"{path} holds no images")
+    height, width = read_image(files[0]).shape[:2]
+    return Video(path, (width, height), None, len(files), tuple(files))
+
+
+def read_image(file: Path) -> Image:
+    cv2 = require("cv2", "opencv-python-headless")
+    image = cv2.imread(str(file), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
+    if image is None:
+        raise InputError(f"{file} cannot be read as an image")
+    return as_8_bit(image, image)
 
 
 def write_video(path: PathLike, pictures: Iterable[Image], frame_rate: float) -> None:

@@ -14,8 +14,7 @@ from mot_assoc.checks import check_number, check_sizes
 from mot_assoc.errors import InputError
 from mot_assoc.formats.columns import has_frames, videos_in
 from mot_assoc.formats.format import Document, Format, Rules, Sequence, Truth
-from mot_assoc.formats.mot.rules import VISDRONE, VISDRONE_CLASSES
-from mot_assoc.formats.registry import check_protocol, open_document
+from mot_assoc.formats.registry import check_protocol, classes_of_protocol, open_document
 from mot_assoc.formats.rows import Rows, joined
 from mot_assoc.formats.sequences import find_results, find_truth
 from mot_assoc.formats.table import Table, as_table, class_name
@@ -186,8 +185,8 @@ def _class_names(
     classes: Any, opener: _Opener, truths: dict[str, Sequence], outputs: Mapping[str, Any]
 ) -> list[str | None]:
     """[None] where the protocol alone says what counts."""
-    if opener.protocol == VISDRONE.name and classes in (None, "all"):
-        return list(VISDRONE_CLASSES)
+    if (usual := classes_of_protocol(opener.protocol)) and classes in (None, "all"):
+        return list(usual)
     if classes is None:
         return [None]
     chosen = (

@@ -14,7 +14,7 @@ from mot_assoc.arrays import Floats
 from mot_assoc.errors import InputError
 from mot_assoc.files import PathLike, refuse_file_as_folder, refuse_to_overwrite
 from mot_assoc.formats.columns import videos_in
-from mot_assoc.formats.extras import CameraMotion, Extras
+from mot_assoc.formats.extras import Extra, Extras, Look
 from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Document, Part, Sequence
 from mot_assoc.formats.registry import format_named, open_document
 from mot_assoc.formats.sequences import find_sequences
@@ -43,7 +43,7 @@ class Run:
 
 
 def track_files(
-    path: PathLike | Sequence,
+    path: PathLike | list[Sequence],
     out: PathLike,
     settings: Settings | None = None,
     *,
@@ -54,7 +54,8 @@ def track_files(
     classic: bool = False,
     frame_rate: float | None = None,
     embeddings: PathLike | None = None,
-    camera_motion: CameraMotion | None = None,
+    camera_motion: Extra | None = None,
+    look: Look | None = None,
     scheduler: str | None = None,
     protected: tuple[Path, ...] = (),
     progress: Progress | None = None,
@@ -65,11 +66,11 @@ def track_files(
     The frame rate and image size in a sequence's `seqinfo.ini` replace those of the settings, and
     `frame_rate` and `image_size` replace both. `columns` names those of a table, with commas between.
     `embeddings` and `camera_motion` are each a file, or a folder with one for
-    each sequence. `scheduler` is the address of a Dask scheduler to run on.
+    each sequence. `look` finds them in pictures. `scheduler` is the address of a Dask scheduler to run on.
     With `classic`, it is a `ClassicTracker` that tracks, with the settings `metric` and `min_score` alone.
     No input is overwritten, nor any file in `protected`.
     """
-    listed = [path] if isinstance(path, Sequence) else find_sequences(path, columns)
+    listed = path if isinstance(path, list) else find_sequences(path, columns)
     sequences = {sequence.name: sequence for sequence in listed if sequence.detections}
     if not sequences:
         raise InputError(f"{path} holds no detections: no <sequence>/det/det.txt")
@@ -78,7 +79,7 @@ def track_files(
     if classic and (offline or embeddings or settings.shape != "box"):
         raise InputError("the classic tracker is online, and takes boxes without embeddings")
     writer = format_named(format, settings.shape)
-    extras = Extras(embeddings, camera_motion)
+    extras = Extras(embeddings, camera_motion, look)
     inputs = [file for sequence in sequences.values() for file in sequence.inputs]
     inputs += [*extras.inputs(len(sequences)), *protected]
     refuse_to_overwrite(inputs, [Path(out) / f"{name}{writer.suffix}" for name in sequences])
@@ -118,19 +119,24 @@ def track(
     *,
     offline: bool = False,
     columns: str | None = None,
-    camera_motion: PathLike | Floats | None = None,
+    embeddings: Extra | None = None,
+    camera_motion: Extra | None = None,
 ) -> pd.DataFrame:
     """Track one video's detections: a file, a folder or a DataFrame.
 
     The result has frame (or time), id, x1, y1, x2, y2, score and class; then `detection`, the position of the
     input row that the track took, or -1; and then that row's other columns. Another `shape` in the settings
     has its own columns in place of the corners. Where a `video` column names several, each is tracked by
-    itself, with its own ids from 1.
+    itself, with its own ids from 1. `embeddings` are N x D, in the order of the input's rows, or a .npy file.
     """
     settings, (sequence, *others) = settings or Settings(), _sequences_in(source, columns)
     if not others:
-        return _tracked(sequence, settings, offline, columns, Extras(None, camera_motion))
-    if camera_motion is not None or not all(_is_table(each.detections) for each in others):
+        return _tracked(sequence, settings, offline, columns, Extras(embeddings, camera_motion))
+    if (
+        embeddings is not None
+        or camera_motion is not None
+        or not all(_is_table(each.detections) for each in others)
+    ):
         raise InputError(f"there are {len(others) + 1} sequences; name one, or use `mot-assoc track`")
     parts = [_tracked(each, settings, offline, columns, Extras()) for each in (sequence, *others)]
     heading = next(name for name in parts[0].columns if has_role(name, "video"))
@@ -213,11 +219,14 @@ def load_detections(
     )
     if found.shapes is not None:
         recording = recording._replace(shapes=found.shapes)
-    if extras and extras.embeddings:
-        vectors = extras.embeddings_for(sequence, reader.read_rows(document), settings.shape)
-        if vectors is not None:
-            recording = recording._replace(embeddings=np.ascontiguousarray(vectors[found.order]))
-    if extras and (motion := extras.camera_motion_for(sequence, found)) is not None:
+    extras = extras or Extras()
+    given = None
+    if extras.embeddings or extras.vectors is not None:
+        given = extras.embeddings_for(sequence, reader.read_rows(document), settings.shape)
+    vectors, motion = extras.look(sequence, found) if extras.look else (None, None)
+    if (vectors := vectors if given is None else given[found.order]) is not None:
+        recording = recording._replace(embeddings=np.ascontiguousarray(vectors))
+    if (motion := extras.camera_motion_for(sequence, found, motion)) is not None:
         recording = recording._replace(camera_motion=motion)
     return sequence, recording, found
 

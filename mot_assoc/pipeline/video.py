@@ -11,16 +11,18 @@ import numpy as np
 import pandas as pd
 
 from mot_assoc.adapters.detectors import TransformersDetector
-from mot_assoc.adapters.opencv import CameraMotionEstimator
-from mot_assoc.arrays import Floats, Ints, as_array, as_rows, as_vector
+from mot_assoc.adapters.embedders import Embedder
+from mot_assoc.arrays import Floats, as_array, as_rows, as_vector
 from mot_assoc.errors import InputError, require
 from mot_assoc.files import PathLike, refuse_file_as_folder, refuse_to_overwrite
-from mot_assoc.formats.format import RESULT_DECIMALS, Detections
+from mot_assoc.formats.extras import video_names
+from mot_assoc.formats.format import RESULT_DECIMALS, Detections, Sequence
 from mot_assoc.formats.registry import format_named
 from mot_assoc.formats.sequences import find_sequences
-from mot_assoc.formats.source import safe_name
-from mot_assoc.formats.video import Image, Video, open_video
+from mot_assoc.formats.source import existing, safe_name
+from mot_assoc.formats.video import Image, Video, image_files, is_video, open_pictures
 from mot_assoc.formats.writing import write_csv
+from mot_assoc.pipeline.pictures import describer, read_pictures
 from mot_assoc.pipeline.run import Run, track, track_files
 from mot_assoc.pipeline.workers import Progress
 from mot_assoc.tracking.settings import Settings
@@ -32,20 +34,28 @@ _BOX = ["x1", "y1", "x2", "y2"]
 
 
 def track_video(
-    path: PathLike, detector: Detector, settings: Settings | None = None, *, offline: bool = False
+    path: PathLike,
+    detector: Detector,
+    settings: Settings | None = None,
+    *,
+    offline: bool = False,
+    embedder: Embedder | None = None,
 ) -> pd.DataFrame:
     """Detect and track in a video. The result is that of `track`, with frames from 1.
 
     `detector` is a model's name or folder, or a function from an RGB picture to boxes (x1, y1, x2, y2),
     scores and classes. Classes are whole numbers or names. Scores and classes may be None.
-    The video's frame rate and size replace those of the settings.
+    The video's frame rate and size replace those of the settings. Appearance comes from colours, or from an
+    `embedder`: an ONNX file, a model's name or folder, or a function from a list of RGB crops to vectors.
     """
     video, settings = _open(path), settings or Settings()
     check_detected_shape(settings)
-    found = _detect(video, detector, None)
-    motion = _camera_motion(video, found["frame"].to_numpy(), found[_BOX].to_numpy(), settings, None)
+    describe, found = describer(settings, embedder), _detect(video, detector, None)
+    vectors, motion = read_pictures(
+        _numbered(video, None), found["frame"].to_numpy(), found[_BOX].to_numpy(), describe, settings.camera
+    )
     settings = replace(settings, frame_rate=video.frame_rate or settings.frame_rate, image_size=video.size)
-    return track(found, settings, offline=offline, camera_motion=motion)
+    return track(found, settings, offline=offline, embeddings=vectors, camera_motion=motion)
 
 
 def check_detected_shape(settings: Settings) -> None:
@@ -82,42 +92,75 @@ def track_with_video(
     out: PathLike,
     settings: Settings | None = None,
     *,
-    image_size: tuple[int, int] | None = None,
-    frame_rate: float | None = None,
-    camera_motion: PathLike | Floats | None = None,
+    embedder: Embedder | None = None,
     protected: tuple[Path, ...] = (),
     progress: Progress | None = None,
     **options: Any,
 ) -> Run:
-    """`track_files` for one sequence. What is not given of size, rate and motion comes from the video."""
-    video, settings = _open(path), settings or Settings()
-    sequence, *others = find_sequences(detections, options.get("columns"))
-    if others:
-        raise InputError(f"{detections} holds {len(others) + 1} sequences, but a video goes with one")
-    if sequence.detections is None:
+    """`track_files`, where what is not given of size, rate, appearance and motion comes from the pictures.
+
+    `path` is a video or a folder of images; or for several sequences, a folder with one of those for each.
+    """
+    settings = settings or Settings()
+    sequences = [each for each in find_sequences(detections, options.get("columns")) if each.detections]
+    if not sequences:
         raise InputError(f"{detections} holds no detections")
     if (name := Path(detections).name).endswith(DETECTIONS_ENDING):  # clip.detections.csv gives clip.txt
-        sequence = replace(sequence, name=safe_name(name.removesuffix(DETECTIONS_ENDING)))
+        sequences = [replace(sequences[0], name=safe_name(name.removesuffix(DETECTIONS_ENDING)))]
+    videos = {
+        each.name: _open(_pictures_of(each, existing(Path(path)), len(sequences))) for each in sequences
+    }
+    describe = None if options.get("embeddings") or options.get("classic") else describer(settings, embedder)
 
-    def find_motion(found: Detections) -> Floats:
+    def look(sequence: Sequence, found: Detections) -> tuple[Floats | None, Floats]:
+        video = videos[sequence.name]
         if found.times is not None:
             raise InputError(f"{detections} has times; to go with a video, it needs frame numbers")
-        return _camera_motion(video, found.frames, found.boxes, settings, progress)
+        if len(found.frames) and found.frames[0] == 0:
+            raise InputError(f"the detections have a frame 0, but the frames of {video.path} count from 1")
+        pictures = _numbered(video, progress if len(videos) == 1 else None)
+        vectors, motion = read_pictures(pictures, found.frames, found.boxes, describe, settings.camera)
+        _check_length(video, len(motion), int(found.frames.max(initial=0)))
+        return vectors, motion
 
+    sequences = [
+        replace(each, image_size=video.size, frame_rate=video.frame_rate or each.frame_rate)
+        for each, video in zip(sequences, videos.values(), strict=True)
+    ]
+    protected = (*protected, *(video.path for video in videos.values()))
+    progress_of_all = progress if len(videos) > 1 else None
     return track_files(
-        sequence,
-        out,
-        settings,
-        image_size=image_size or video.size,
-        frame_rate=video.frame_rate if frame_rate is None else frame_rate,
-        camera_motion=find_motion if camera_motion is None else camera_motion,
-        protected=(*protected, video.path),
-        **options,
+        sequences, out, settings, look=look, protected=protected, progress=progress_of_all, **options
     )
 
 
+def _pictures_of(sequence: Sequence, path: Path, n_sequences: int) -> Path:
+    if path.is_file() or image_files(path):
+        if n_sequences > 1:
+            raise InputError(
+                f"there are {n_sequences} sequences, but a video goes with one; give a folder of videos"
+            )
+        return path
+    found = {each.stem: each for each in path.iterdir() if is_video(each)}
+    found |= {each.name: each for each in path.iterdir() if each.is_dir() and image_files(each)}
+    if name := next((name for name in video_names(sequence) if name in found), None):
+        return found[name]
+    raise InputError(f"{path} has no video, and no folder of images, named {sequence.name}")
+
+
+def _check_length(video: Video, length: int, last: int) -> None:
+    if last > length:
+        raise InputError(f"the detections reach frame {last:,}, but {video.path} has {length:,}")
+    if 0 < last < 0.6 * length:
+        warnings.warn(
+            f"the detections end at frame {last:,}, but {video.path} has {length:,}. If the "
+            "detector skipped frames, as with vid_stride, number its detections by the video's frames",
+            stacklevel=2,
+        )
+
+
 def _open(path: PathLike) -> Video:
-    video = open_video(path)
+    video = open_pictures(Path(path))
     require("cv2", "opencv-python-headless")  # now, and not after the detector has run
     return video
 
@@ -163,28 +206,6 @@ def _checked_classes(classes: Any, count: int) -> list[Any]:
     if numbers.ndim != 1 or not (np.isfinite(numbers) & (numbers == np.rint(numbers))).all():
         raise InputError("classes must be whole numbers or names")
     return list(map(int, numbers))
-
-
-def _camera_motion(
-    video: Video, frames: Ints, boxes: Floats, settings: Settings, progress: Progress | None
-) -> Floats:
-    """Entry k leads into frame k + 1. What lies in a box may move by itself, and is left out."""
-    if len(frames) and frames[0] == 0:
-        raise InputError(f"the detections have a frame 0, but the frames of {video.path} count from 1")
-    estimator, motions = CameraMotionEstimator(), []
-    for frame, image in _numbered(video, progress):
-        objects = boxes[slice(*np.searchsorted(frames, (frame, frame + 1)))]
-        is_fixed = settings.camera == "fixed"
-        motions.append(np.eye(2, 3) if is_fixed else estimator.update(image[..., ::-1], objects))
-    if len(frames) and frames[-1] > len(motions):
-        raise InputError(f"the detections reach frame {frames[-1]:,}, but {video.path} has {len(motions):,}")
-    if len(frames) and frames[-1] < 0.6 * len(motions):
-        warnings.warn(
-            f"the detections end at frame {frames[-1]:,}, but {video.path} has {len(motions):,}. If the "
-            "detector skipped frames, as with vid_stride, number its detections by the video's frames",
-            stacklevel=2,
-        )
-    return np.array(motions)
 
 
 def _numbered(video: Video, progress: Progress | None) -> Iterator[tuple[int, Image]]:

@@ -31,7 +31,7 @@ from mot_assoc.metrics.gospa import gospa
 from mot_assoc.pipeline.calibration import calibrate_rig
 from mot_assoc.pipeline.evaluation import evaluate
 from mot_assoc.pipeline.rig_simulation import simulate_rig
-from mot_assoc.pipeline.run import track_offline, track_recording
+from mot_assoc.pipeline.run import track, track_offline, track_recording
 from mot_assoc.pipeline.simulation import simulate
 from mot_assoc.pipeline.workers import Progress
 from mot_assoc.tracking.replay import Recording
@@ -81,7 +81,8 @@ def _run(part: Callable[[Path], None], scratch: Path) -> None:
 
 def _boxes(scratch: Path) -> None:
     Tracker().warmup()
-    write_results(scratch / "tracks.txt", track_offline(simulate(3, 30).detections))
+    write_results(scratch / "tracks.txt", track_offline(detections := simulate(3, 30).detections))
+    track(detections, embeddings=detections[:, 2:6], offline=True)
 
 
 def _shapes(_: Path) -> None:

@@ -1,24 +1,23 @@
-"""What the caller's embeddings say about a pair.
+"""What appearance says about a pair, from the unit vectors that `gallery.py` makes.
 
-Each track keeps one running unit vector. What a cosine similarity is worth differs from one network to the
-next, so the tracker learns how similar the same object, and different objects, usually are.
+What a cosine similarity is worth differs from scene to scene, so the tracker learns how similar the same
+object, and different objects, usually are. Where all look alike, the two are equal and it counts for nothing.
 """
-
-import math
 
 import numpy as np
 
 from mot_assoc.arrays import Floats, Record, Records, record_fields
-from mot_assoc.compiling.kernel import in_place_kernel, kernel, summing_kernel
+from mot_assoc.compiling.kernel import in_place_kernel, summing_kernel
 from mot_assoc.lifecycle.life import NO_ID
 from mot_assoc.lifecycle.report import NOT_FINITE
 from mot_assoc.tracking.boxes.geometry import clipped, square
+from mot_assoc.tracking.metric import DIMENSIONS
 from mot_assoc.tracking.model import MOST_COUNT
 
-WEIGHT = 0.5  # of the log odds from appearance, against those from motion
-MOST_ODDS = 8.0
-UPDATE_SHARE = 0.1  # of a detection, in its track's vector
-LEAST_VARIANCE = 1e-4  # of a similarity
+N_VIEWS = 5  # of each track: its recent one, and then earlier ones
+MOST_ODDS = 16.0
+LEAST_VARIANCE = 1e-3  # of a similarity
+LEAST_VISIBILITY = 0.1
 
 # The mean similarity of the same object and of different ones, its variance, and the pairs behind them.
 SIMILARITIES = np.dtype(record_fields("f8", "same other variance count"))
@@ -26,22 +25,33 @@ USUAL_SIMILARITIES = (0.9, 0.5, 0.02, 0.0)
 
 
 @summing_kernel
-def dot(a: Floats, row: int, b: Floats, other_row: int) -> float:
-    total = 0.0
-    for axis in range(a.shape[1]):
-        total += a[row, axis] * b[other_row, axis]
-    return total
+def similarity(views: Floats, row: int, vectors: Floats, other_row: int) -> float:
+    """Between the closest of a track's views and a detection's vector, or another track's recent view."""
+    best = -1.0
+    for view in range(N_VIEWS):
+        total = 0.0
+        for axis in range(DIMENSIONS):
+            total += views[row, view * DIMENSIONS + axis] * vectors[other_row, axis]
+        best = max(best, total)
+    return best
+
+
+@in_place_kernel
+def visibility(track: Record) -> float:
+    """The share of a track's box that is neither behind others nor beyond the image."""
+    return float(max((1.0 - track.hidden) * (1.0 - track.outside), LEAST_VISIBILITY))
 
 
 @in_place_kernel
 def read_embeddings(embeddings: Floats, detections: Records) -> None:
     """A vector of zeros means that a detection has none."""
     for row in range(len(embeddings)):
-        squared = dot(embeddings, row, embeddings, row)
+        squared = 0.0
+        for axis in range(DIMENSIONS):
+            squared += square(embeddings[row, axis])
+        detections[row].has_embedding = squared > 0.0
         if not squared < np.inf:
             detections[row].reason = NOT_FINITE
-        elif squared > 0.0:
-            detections[row].to_unit = 1.0 / math.sqrt(squared)
 
 
 @in_place_kernel
@@ -49,57 +59,27 @@ def appearance_odds(similarities: Record, similarity: float) -> float:
     """The log odds that two vectors with this cosine similarity are of one object."""
     separation = max(similarities.same - similarities.other, 0.0)
     odds = (similarity - 0.5 * (similarities.same + similarities.other)) * separation
-    return WEIGHT * clipped(odds / (similarities.variance + LEAST_VARIANCE), MOST_ODDS)
-
-
-@kernel
-def update_embeddings(
-    scene: Record, previous: Floats, tracks: Records, detections: Records, embeddings: Floats
-) -> Floats:
-    """The tracks' new unit vectors, from their `previous` ones and their detections' `embeddings`."""
-    width = max(previous.shape[1], embeddings.shape[1])
-    if width == 0:
-        return previous
-    _learn_similarities(scene.similarities, previous, tracks, detections, embeddings)
-    updated = np.empty((len(tracks), width), np.float64)
-    for index in range(len(tracks)):
-        track = tracks[index]
-        share = detections[track.detection].to_unit if track.detection >= 0 else 0.0
-        for axis in range(width):
-            updated[index, axis] = previous[track.previous, axis] if track.has_embedding else 0.0
-        if share > 0.0:
-            share *= max(UPDATE_SHARE, 1.0 / max(track.life.hits, 2))  # below 1: the sum cannot vanish
-            for axis in range(width):
-                updated[index, axis] += share * embeddings[track.detection, axis]
-            to_unit = 1.0 / math.sqrt(dot(updated, index, updated, index))
-            for axis in range(width):
-                updated[index, axis] *= to_unit
-            track.has_embedding = True
-    return updated
+    return clipped(odds / (similarities.variance + LEAST_VARIANCE), MOST_ODDS)
 
 
 @in_place_kernel
-def _learn_similarities(
-    similarities: Record, previous: Floats, tracks: Records, detections: Records, embeddings: Floats
+def learn_similarities(
+    similarities: Record, views: Floats, tracks: Records, detections: Records, embeddings: Floats
 ) -> None:
     """Compare each tracked detection with its own track, and with the track before, which is someone else."""
     stranger = -1
-    for index in range(len(tracks)):
+    for index in range(len(tracks) if len(views) else 0):
         track = tracks[index]
         if track.life.id == NO_ID or not track.has_embedding or track.detection < 0:
             continue
-        to_unit = detections[track.detection].to_unit
-        if to_unit > 0.0:
-            similarities.count = min(similarities.count + 1.0, MOST_COUNT)
-            rate = 1.0 / (similarities.count + 2.0)
-            gap = dot(previous, track.previous, embeddings, track.detection) * to_unit - similarities.same
+        if detections[track.detection].has_embedding:
+            similarities.count = min(similarities.count + visibility(track), MOST_COUNT)
+            rate = visibility(track) / (similarities.count + 2.0)
+            gap = similarity(views, track.previous, embeddings, track.detection) - similarities.same
             similarities.same += rate * gap
             if stranger >= 0:
-                other_gap = (
-                    dot(previous, stranger, embeddings, track.detection) * to_unit - similarities.other
-                )
+                other_gap = similarity(views, stranger, embeddings, track.detection) - similarities.other
                 similarities.other += rate * other_gap
-                similarities.variance += rate * (
-                    0.5 * (square(gap) + square(other_gap)) - similarities.variance
-                )
+                variance = 0.5 * (square(gap) + square(other_gap))
+                similarities.variance += rate * (variance - similarities.variance)
         stranger = track.previous

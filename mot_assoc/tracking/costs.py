@@ -16,7 +16,7 @@ from mot_assoc.lifecycle.classes import groups_agree
 from mot_assoc.lifecycle.existence import DROPPED_BELOW
 from mot_assoc.lifecycle.life import NO_ID
 from mot_assoc.lifecycle.rates import estimate, tally
-from mot_assoc.tracking.appearance import appearance_odds, dot
+from mot_assoc.tracking.appearance import appearance_odds, similarity, visibility
 from mot_assoc.tracking.model import MOST_COUNT, PRIOR_COUNT
 from mot_assoc.tracking.records import GatedPairs
 
@@ -42,6 +42,8 @@ def add_attribute_terms(
     # A score says who is who only as far as an object keeps its rank in this scene.
     rank_change = estimate(scene.rates.rank_change, 0.5 * CHANCE_RANK_CHANGE, PRIOR_COUNT)
     rank_weight = scene.model.pair_rank * max(1.0 - rank_change / CHANCE_RANK_CHANGE, 0.0)
+    # The other terms already favour a true pair enough, so one that looks as usual costs nothing more.
+    usual_odds = appearance_odds(scene.similarities, scene.similarities.same)
     for index in range(len(tracks)):
         track = tracks[index]
         for pair in range(pairs.starts[index], pairs.starts[index + 1]):
@@ -51,9 +53,12 @@ def add_attribute_terms(
                 0.0 if groups_agree(track.group, detection.group) else _other_class(scene, track)
             )
             terms[pair, APPEARANCE] = 0.0
-            if track.has_embedding and detection.to_unit > 0.0:
-                similarity = dot(embeddings[0], track.previous, embeddings[1], pairs.cols[pair])
-                terms[pair, APPEARANCE] = -appearance_odds(scene.similarities, similarity * detection.to_unit)
+            if track.has_embedding and detection.has_embedding:
+                likeness = similarity(embeddings[0], track.previous, embeddings[1], pairs.cols[pair])
+                odds = appearance_odds(scene.similarities, likeness)
+                terms[pair, APPEARANCE] = (
+                    scene.model.pair_appearance * visibility(track) * (usual_odds - odds)
+                )
 
 
 @in_place_kernel

@@ -27,8 +27,8 @@ def read_attributes(scene: Record, frame: Frame, detections: Records) -> None:
         detection.group = frame.classes[count + row] if len(frame.classes) else NO_CLASS
         detection.track = detection.inner = -1
         detection.fit, detection.noise = USUAL_FIT, 1.0
-        detection.crowding = detection.nearness = detection.evidence = detection.to_unit = 0.0
-        detection.is_shared = detection.is_steady = False
+        detection.crowding = detection.nearness = detection.evidence = 0.0
+        detection.is_shared = detection.is_steady = detection.has_embedding = False
         if not abs(detection.score) < np.inf:
             detection.reason = NOT_FINITE
         elif (detection.score < scene.rules.min_score) & (detection.reason == UNCONFIRMED):

@@ -19,7 +19,7 @@ from mot_assoc.lifecycle.report import UNCONFIRMED
 from mot_assoc.lifecycle.votes import NO_CLASS, cast_vote, start_vote
 from mot_assoc.tracking import existence
 from mot_assoc.tracking.model import RECENT_RATE
-from mot_assoc.tracking.records import BORDER
+from mot_assoc.tracking.records import is_at_border
 
 LONGEST_GAP = 5.0  # seconds. Unless the user says otherwise, a position is then worthless
 
@@ -97,7 +97,7 @@ def start_tracks(scene: Record, buffer: Records, count: int, detections: Records
                 detection.quality,
                 detection.noise,
             )
-            track.hidden = track.outside = track.chance = 0.0
+            track.hidden = track.outside = track.chance = track.time_in_sight = 0.0
             track.has_moved = track.has_embedding = track.is_sharing = track.is_waiting = False
             start_vote(track.vote)
             begin_life(track.life, scene.clock.time, 0.0)
@@ -135,8 +135,7 @@ def confirm_tracks(scene: Record, tracks: Records, detections: Records) -> None:
         track.reported = (life.existence > REPORTED_ABOVE) & (track.is_waiting == 0)
         if track.reported and life.id == NO_ID:
             scene.last_id = confirm(life, scene.last_id)
-            x, y = detections[track.detection].x, detections[track.detection].y
-            is_inside = max(x.at_low, x.at_high, y.at_low, y.at_high) != BORDER
+            is_inside = not is_at_border(detections[track.detection])
             n_born += (life.first_seen > scene.clock.start) & is_inside  # the first crowd was there before
         n_seen += track.reported
     scene.n_tracked = n_seen

@@ -18,14 +18,17 @@ from mot_assoc.compiling.kernel import in_place_kernel, kernel
 from mot_assoc.lifecycle.classes import groups_agree
 from mot_assoc.lifecycle.existence import REPORTED_ABOVE
 from mot_assoc.lifecycle.life import NO_ID, REMOVED, take_over
-from mot_assoc.tracking.appearance import appearance_odds, dot
+from mot_assoc.tracking.appearance import appearance_odds, similarity, visibility
 from mot_assoc.tracking.boxes.geometry import centre, length, square, track_area
 from mot_assoc.tracking.boxes.image import occupancy
 from mot_assoc.tracking.existence import birth_rate
+from mot_assoc.tracking.records import is_at_border
 
 FARTHEST_LINK = 12.0  # box sizes
 MOST_GROWTH = 4.0  # of the area
-ANYWHERE = 1.5  # the cost of coming back at any place, which only appearance can outweigh
+# For a return by appearance: the share of the cost of its place that counts, and the most that it costs.
+PLACE_SHARE, ANYWHERE = 0.3, 7.0
+USUAL_ODDS = 2.0  # that appearance gives a true link, for which the cost by motion already allows
 
 
 class End(NamedTuple):
@@ -75,7 +78,7 @@ def link_cost(scene: Record, before: End, after: End) -> float:
 
 @kernel
 def link_tracks(
-    scene: Record, tracks: Records, detections: Records, embeddings: Floats, by_motion: bool
+    scene: Record, tracks: Records, detections: Records, embeddings: tuple[Floats, Floats], by_motion: bool
 ) -> None:
     """Give tracks that are about to get an id those of the lost tracks that they continue.
 
@@ -84,7 +87,7 @@ def link_tracks(
     new, lost = _new_and_lost(scene, tracks)
     if len(new) == 0 or len(lost) == 0:
         return
-    starts, near = _within_reach(scene, tracks, new, lost, by_motion)
+    starts, near = _within_reach(scene, tracks, detections, new, lost, by_motion)
     costs = np.empty(len(near), np.float64)
     for place in range(len(new)):
         track, best, least = tracks[new[place]], -1, 0.0
@@ -105,6 +108,10 @@ def link_tracks(
             origin = lost[near[chosen[place]]]
             take_over(tracks[new[place]].life, tracks[origin].life)
             tracks[origin].reported = False
+            if tracks[origin].has_embedding:  # its views go on too
+                heir = tracks[new[place]]
+                heir.previous, heir.time_in_sight = tracks[origin].previous, tracks[origin].time_in_sight
+                heir.has_embedding = True
 
 
 @kernel
@@ -125,7 +132,7 @@ def _new_and_lost(scene: Record, tracks: Records) -> tuple[Ints, Ints]:
 
 @kernel
 def _within_reach(
-    scene: Record, tracks: Records, new: Ints, lost: Ints, by_motion: bool
+    scene: Record, tracks: Records, detections: Records, new: Ints, lost: Ints, by_motion: bool
 ) -> tuple[Ints, Ints]:
     windows, places = np.empty((len(new), 4), np.float64), np.empty((len(lost), 2), np.float64)
     for place in range(len(lost)):
@@ -133,7 +140,7 @@ def _within_reach(
         places[place, 0], places[place, 1] = (centre(track.x), centre(track.y)) if by_motion else (0.0, 0.0)
     for place in range(len(new)):
         track = tracks[new[place]]
-        if track.has_embedding:
+        if detections[track.detection].has_embedding:
             store_box(windows, place, (-np.inf, -np.inf, np.inf, np.inf))
         else:
             first = _end_at(scene, track, track.life.first_seen)
@@ -148,39 +155,56 @@ def _cost_of_pair(
     scene: Record,
     tracks: Records,
     detections: Records,
-    embeddings: Floats,
+    embeddings: tuple[Floats, Floats],
     origin: int,
     index: int,
     by_motion: bool,
 ) -> float:
-    lost, track, cost = tracks[origin], tracks[index], np.inf
+    lost, track, model = tracks[origin], tracks[index], scene.model
     if lost.life.last_seen >= track.life.first_seen or not groups_agree(lost.group, track.group):
         return np.inf
+    detection, cost, of_place = detections[track.detection], np.inf, np.inf
+    has_appearance = (lost.has_embedding != 0) & (detection.has_embedding != 0)
     if by_motion:
         before, after = (
             _end_at(scene, lost, lost.life.last_seen),
             _end_at(scene, track, track.life.first_seen),
         )
         distance = square(after.x - before.x) + square(after.y - before.y)
-        if (
-            0.0
-            < square(scene.rules.max_distance * lost.life.misses) * max(track_area(lost), track_area(track))
-            < distance
-        ):
+        reach = square(scene.rules.max_distance * lost.life.misses) * max(track_area(lost), track_area(track))
+        if 0.0 < reach < distance:
             return np.inf
-        areas = track_area(lost) / track_area(track)
-        if (lost.chance > 0.0) & (1.0 / MOST_GROWTH < areas < MOST_GROWTH):
-            cost = link_cost(scene, before, after if track.life.hits > 1 else _at_best(before, after))
-            # Among other objects, one of those is the likelier explanation.
-            cost += scene.model.link_crowding * (lost.hidden + detections[track.detection].crowding)
-            cost += scene.model.link_against - (
-                math.log(lost.life.existence) if lost.life.id != NO_ID else 0.0
-            )
-    if lost.has_embedding and track.has_embedding:
-        cost = min(cost, ANYWHERE) - appearance_odds(
-            scene.similarities, dot(embeddings, origin, embeddings, index)
+        is_near = (lost.chance > 0.0) & (
+            1.0 / MOST_GROWTH < track_area(lost) / track_area(track) < MOST_GROWTH
         )
-    return cost
+        if is_near | has_appearance:
+            of_place = link_cost(scene, before, after if track.life.hits > 1 else _at_best(before, after))
+        # Among other objects, one of those is the likelier explanation.
+        crowding = model.link_crowding * (lost.hidden + detection.crowding)
+        if is_near:
+            existence = lost.life.existence if lost.life.id != NO_ID else 1.0
+            cost = of_place + crowding + model.link_against - math.log(existence)
+        of_place += crowding
+    if not has_appearance:
+        return cost
+    # One who was out of sight for long may have gone anywhere, though more likely not far.
+    of_return = min(model.link_return + PLACE_SHARE * of_place, ANYWHERE)
+    return float(
+        min(cost + USUAL_ODDS, of_return) - _odds_of_return(scene, lost, track, detection, embeddings)
+    )
+
+
+@in_place_kernel
+def _odds_of_return(
+    scene: Record, lost: Record, track: Record, detection: Record, embeddings: tuple[Floats, Floats]
+) -> float:
+    """From appearance alone. A box that is covered or cut says less."""
+    views, vectors = embeddings
+    likeness = similarity(views, lost.previous, vectors, track.detection)
+    if track.has_embedding:
+        likeness = 0.5 * (likeness + similarity(views, lost.previous, views, track.previous))
+    weight = visibility(track) * (0.5 if is_at_border(detection) else 1.0)
+    return weight * appearance_odds(scene.similarities, likeness)
 
 
 @in_place_kernel

@@ -16,27 +16,21 @@ from mot_assoc.tracking.step import box_step
 def update_frame(
     scenes: Records,
     previous: Records,
-    remembered: Floats,
     time: float,
     boxes: Floats,
     scores: Floats,
     classes: Ints,
-    embeddings: Floats,
     camera_motion: Floats,
     buffer: Records,
-    new_embeddings: Floats,
     indices: Ints,
     reported: Floats,
 ) -> tuple[int, int]:
-    """The whole step for boxes. Returns how many tracks there are, and how many are reported.
+    """The whole step for boxes without appearance. Returns the counts of all tracks and of reported ones.
 
     A `Frame` and a `TrackTable` would be slow to pass.
     """
-    frame = Frame(time, boxes, scores, classes, embeddings, camera_motion)
-    table, detections = box_step(scenes[0], TrackTable(previous, boxes[:0], remembered), buffer, frame)
-    for index in range(len(table.embeddings)):
-        for axis in range(table.embeddings.shape[1]):
-            new_embeddings[index, axis] = table.embeddings[index, axis]
+    frame = Frame(time, boxes, scores, classes, boxes[:0], camera_motion)
+    table, detections = box_step(scenes[0], TrackTable(previous, boxes[:0], boxes[:0]), buffer, frame)
     return len(table.records), list_reported(table.records, detections, indices, reported, False)
 
 

@@ -12,7 +12,8 @@ from mot_assoc.motion.smoothing import smooth_axis
 from mot_assoc.tracking.boxes.filtering import EDGE_NOISE, EDGE_WANDER, WANDER
 from mot_assoc.tracking.boxes.noise import MOST_SPEED
 from mot_assoc.tracking.pieces import Pieces, find_cuts, link_pieces
-from mot_assoc.tracking.replay import N_COLUMNS, Recording, bounds_as_sizes, replay
+from mot_assoc.tracking.reidentification import Appearances
+from mot_assoc.tracking.replay import N_COLUMNS, Recording, bounds_as_sizes, gallery_for, replay
 from mot_assoc.tracking.scene import new_scene
 from mot_assoc.tracking.settings import Settings
 from mot_assoc.tracking.shapes import SHAPES
@@ -25,12 +26,16 @@ def with_hindsight(recording: Recording, settings: Settings) -> Floats:
     """Rows of frame, id, left, top, width, height, score, class, the detection taken or -1, and any shape."""
     hindsight, shape = _Hindsight(recording, settings), SHAPES[settings.shape]
     rows = hindsight.credible_detections()
-    paths = hindsight.tracks[rows]
+    paths = objects = hindsight.tracks[rows]
     if shape.has_size and len(rows):
-        rows, paths = hindsight.credible_paths(rows, hindsight.relink(rows))
+        paths, objects = hindsight.relink(rows)
+        kept = hindsight.credible_paths(rows, paths)
+        rows, paths, objects = rows[kept], paths[kept], objects[kept]
     if len(rows) == 0:
         return np.empty((0, N_COLUMNS + 1 + recording.shapes.shape[1]))
     result = hindsight.complete(rows, changes(paths))
+    result[:, 1] = objects[changes(paths)][result[:, 1].astype(np.int64) - 1]
+    result = result[np.sort(np.unique(result[:, :2], return_index=True, axis=0)[1])]  # a tail gives way
     if settings.shape != "box":
         result[:, 2:6] = bounds_as_sizes(shape, result[:, N_COLUMNS + 1 :])
     return _numbered_by_arrival(result)
@@ -44,7 +49,8 @@ class _Hindsight:
         if self.shape == "point":  # the first frames gain most from knowing how points move
             scene["points"] = replay(recording, settings).scene["points"]
             scene["points"]["flow"] = 0.0
-        self.online = replay(recording, settings, scene)
+        self.gallery = gallery_for(recording, settings)
+        self.online = replay(recording, settings, scene, self.gallery)
         self.scene, self.outcomes, self.model = scene[0], self.online.outcomes, scene[0]["model"]
         self.period = self.scene["rules"]["frame_period"] * self.scene["rules"]["time_scale"]
         gaps = np.diff(np.unique(recording.frames))
@@ -64,26 +70,40 @@ class _Hindsight:
         is_real = (np.bincount(tracks, outcomes["evidence"])[tracks] > 0) & (outcomes["is_weak"] == 0)
         return np.asarray(rows[is_real | (tracks >= len(self.tracks))])
 
-    def relink(self, rows: Ints) -> Ints:
-        """The path of each row."""
+    def relink(self, rows: Ints) -> tuple[Ints, Ints]:
+        """The path of each row, and its object, which appearance may find on several paths."""
         frames, tracks = self.recording.frames[rows], self.tracks[rows]
         self.cuts = find_cuts(frames, tracks, self.least_gap)
         shots = self._shots(frames)
         longest = max(CUT_SECONDS / self.period, 1.5 * self.least_gap)
         is_first = changes(tracks) | changes(shots) | (np.diff(frames, prepend=0) > longest)
+        if appearances := self._appearances(rows):
+            is_first |= appearances.find_changes(-self.model["hindsight_split"])
         boxes, velocities = self._smooth(rows, is_first)
         times = (frames - frames.min()) * self.scene["rules"]["frame_period"]
         velocities = velocities[:, :2] * self.scene["rules"]["time_scale"]
         pieces = Pieces(is_first, times, boxes, velocities, tracks, self.outcomes["group"][rows], shots)
         self.scene["n_tracked"] = len(rows) // len(np.unique(frames))
-        return link_pieces(self.online.scene, pieces, (self._acceleration("x") + self._acceleration("y")) / 2)
+        acceleration = (self._acceleration("x") + self._acceleration("y")) / 2
+        paths = link_pieces(self.online.scene, pieces, acceleration, appearances)
+        if appearances is None:
+            return paths, paths
+        return paths, appearances.join(paths, pieces.groups, self.model["hindsight_join"])
 
-    def credible_paths(self, rows: Ints, paths: Ints) -> tuple[Ints, Ints]:
-        """The rows and paths that have enough evidence in all."""
+    def _appearances(self, rows: Ints) -> Appearances | None:
+        """Under the metric that the whole online pass has learned."""
+        if self.gallery is None:
+            return None
+        vectors, frames = self.gallery.read(self.recording.embeddings[rows]), self.recording.frames[rows]
+        weights = vectors[:, -1] * self.outcomes["visibility"][rows] ** 2 * self.least_gap * self.period
+        times = (frames - frames.min()) * self.period
+        return Appearances(self.gallery.metric.project(vectors), weights, times, self.tracks[rows])
+
+    def credible_paths(self, rows: Ints, paths: Ints) -> Ints:
+        """The places in `rows` of the paths that have enough evidence in all, by path and then by frame."""
         evidence = np.bincount(paths, self.outcomes["evidence"][rows].clip(0)) * self.least_gap * self.period
         order = np.lexsort((self.recording.frames[rows], paths))
-        order = order[evidence[paths[order]] > self.model["hindsight_least_total"]]
-        return rows[order], paths[order]
+        return np.asarray(order[evidence[paths[order]] > self.model["hindsight_least_total"]])
 
     def complete(self, rows: Ints, starts_path: Bools) -> Floats:
         """A result row for every frame of every path, and the boxes predicted after its end."""

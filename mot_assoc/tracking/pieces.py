@@ -11,6 +11,7 @@ from mot_assoc.lifecycle.votes import NO_CLASS
 from mot_assoc.motion.paths import chain, changes
 from mot_assoc.tracking.lifetimes import LONGEST_GAP
 from mot_assoc.tracking.linking import End, link_cost
+from mot_assoc.tracking.reidentification import Appearances
 
 SEARCH_SIZES = 2.5  # box sizes, to either side of where a piece was heading
 FEWEST_AT_A_CUT = 4  # objects on either side: with fewer, it may as well be chance
@@ -42,7 +43,9 @@ def find_cuts(frames: Ints, tracks: Ints, step: int) -> Ints:
     return np.asarray(numbers[is_judged & (shares < 0.5 * usual)])
 
 
-def link_pieces(scenes: Records, pieces: Pieces, acceleration: float) -> Ints:
+def link_pieces(
+    scenes: Records, pieces: Pieces, acceleration: float, appearances: Appearances | None
+) -> Ints:
     """For each row, the first piece of its path. `acceleration` is the scene's, in box sizes and seconds."""
     model, time_scale = scenes[0]["model"], scenes[0]["rules"]["time_scale"]
     firsts, lasts = np.flatnonzero(pieces.is_first), np.flatnonzero(np.roll(pieces.is_first, -1))
@@ -60,6 +63,9 @@ def link_pieces(scenes: Records, pieces: Pieces, acceleration: float) -> Ints:
     )
     is_same = pieces.tracks[end] == pieces.tracks[start]
     costs += model["hindsight_link_against"] - model["hindsight_link_same"] * is_same
+    if appearances:
+        sums = appearances.sums(np.cumsum(pieces.is_first) - 1)
+        costs -= appearances.odds(sums[before], sums[after])
     ours, theirs = pieces.groups[end], pieces.groups[lasts[after]]
     is_other_class = (ours != NO_CLASS) & (theirs != NO_CLASS) & (ours != theirs) & ~is_same
     costs[is_other_class | (pieces.shots[end] != pieces.shots[start]) | ~(costs < 1.0)] = 1.0

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mot_assoc.arrays import Floats, Ints, Records, record_fields
+from mot_assoc.arrays import Floats, Ints, Record, Records, record_fields
+from mot_assoc.compiling.kernel import in_place_kernel
 from mot_assoc.lifecycle.life import LIFE
 from mot_assoc.lifecycle.votes import VOTE
 from mot_assoc.motion.span import EDGE_FIELDS, SPAN_FIELDS
@@ -39,6 +40,7 @@ TRACK = np.dtype(
         *record_fields("f8", "peak_score peak_rank peak_quality"),
         *record_fields("f8", "hidden outside"),  # the shares of its box behind others, and beyond the image
         *record_fields("f8", "first_x first_y"),  # where it started, for `has_moved`
+        ("time_in_sight", "f8"),  # seconds, in which its appearance was seen clearly
         ("chance", "f8"),  # of a detection in this frame, if its object exists
         *record_fields("i8", "serial latest"),  # its first and latest detection, counted over all frames
         ("previous", "i8"),  # its row in the previous frame's table, or -1
@@ -66,8 +68,7 @@ DETECTION = np.dtype(
         ("crowding", "f8"),  # its largest overlap with a better detection
         ("nearness", "f8"),  # the most of it that lies in the box of another track with an id
         ("evidence", "f8"),  # log odds that its track is real, from this detection alone
-        ("to_unit", "f8"),  # 1 / the length of its embedding, or 0 if it has none
-        *record_fields("i8", "label group track reason"),
+        *record_fields("i8", "label group track reason has_embedding"),
         ("inner", "i8"),  # a missed track that lies within it, or -1
         ("is_shared", "i8"),  # it is one box around two tracks
         ("is_steady", "i8"),  # its track was seen in the frame before too
@@ -75,12 +76,18 @@ DETECTION = np.dtype(
 )
 
 
+@in_place_kernel
+def is_at_border(detection: Record) -> bool:
+    x, y = detection.x, detection.y
+    return bool(max(x.at_low, x.at_high, y.at_low, y.at_high) == BORDER)
+
+
 class TrackTable(NamedTuple):
     """A row for each track. The last two have no columns where they are not needed."""
 
     records: Records
     states: Floats  # of a shape other than boxes: see `shapes/`
-    embeddings: Floats
+    views: Floats  # of its appearance. A step only reads them: see `gallery.py`
 
 
 class Frame(NamedTuple):

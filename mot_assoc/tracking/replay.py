@@ -10,14 +10,16 @@ from mot_assoc.compiling.kernel import as_argument, in_place_kernel, kernel
 from mot_assoc.errors import InputError
 from mot_assoc.lifecycle.classes import ClassRules
 from mot_assoc.lifecycle.life import NO_ID
+from mot_assoc.tracking.appearance import visibility
 from mot_assoc.tracking.boxes.geometry import reported_box
 from mot_assoc.tracking.existence import is_weak
+from mot_assoc.tracking.gallery import Gallery
 from mot_assoc.tracking.records import NO_LABELS, NO_MATRIX, TRACK, Frame, TrackTable
 from mot_assoc.tracking.scene import new_scene
 from mot_assoc.tracking.settings import Settings
 from mot_assoc.tracking.shapes import SHAPES
 from mot_assoc.tracking.shapes.interface import Shape
-from mot_assoc.tracking.step import HALVES, Step, box_step, make_step
+from mot_assoc.tracking.step import HALVES, Step, box_step, make_step, with_gallery
 
 ROWS_PER_CALL = 20_000  # Python gets a turn in between, and so can see Ctrl-C
 N_COLUMNS = 8  # frame, id, left, top, width, height, score, class
@@ -29,6 +31,7 @@ OUTCOME = np.dtype(
         *record_fields("i8", "track id"),  # its track's serial and reported id, or -1
         *record_fields("i8", "label group is_weak"),  # of its track
         *record_fields("f8", "evidence noise"),  # as in `DETECTION`
+        ("visibility", "f8"),  # of its track
         *record_fields(
             "f8", "left top right bottom"
         ),  # its box, with its track's edges for those that are cut
@@ -63,7 +66,10 @@ class Replay(NamedTuple):
 type Place = tuple[int, int, int]  # the previous frame, the next, and its first detection
 
 
-def replay(recording: Recording, settings: Settings, scene: Records | None = None) -> Replay:
+def replay(
+    recording: Recording, settings: Settings, scene: Records | None = None, gallery: Gallery | None = None
+) -> Replay:
+    """`scene` and `gallery` take what is learned."""
     shape, count, width = SHAPES[settings.shape], len(recording.frames), recording.shapes.shape[1]
     if callable(settings.solver):
         raise InputError("a solver of your own works with `Tracker.update`; for whole files, name a solver")
@@ -71,11 +77,16 @@ def replay(recording: Recording, settings: Settings, scene: Records | None = Non
         rules = ClassRules(settings.class_matching, settings.class_groups)
         recording = recording._replace(classes=rules.labels_and_groups(recording.classes, count))
     if settings.shape == "box":
-        run, given, width = _replay_boxes, recording.boxes, 0
+        step, given, width = box_step, recording.boxes, 0
     elif count and (len(recording.shapes) != count or width not in shape.widths):
         raise InputError(f"the detections are not of the shape {settings.shape!r}")
     else:
-        run, given = _make_loop(make_step(*HALVES[settings.shape])), as_floats(recording.shapes, "the shapes")
+        step, given = make_step(*HALVES[settings.shape]), as_floats(recording.shapes, "the shapes")
+    if gallery := gallery or gallery_for(recording, settings):
+        step = with_gallery(make_step(*HALVES[settings.shape]), gallery)
+    else:
+        recording = recording._replace(embeddings=NO_MATRIX)
+    run = _replay_boxes if step is box_step else _make_loop(step)
     scene, recording = new_scene(settings) if scene is None else scene, recording._replace(shapes=given)
     table = TrackTable(np.empty(0, TRACK), np.empty((0, shape.state_width(width))), NO_MATRIX)
     log = np.empty(count, OUTCOME), np.zeros((count, width))
@@ -93,6 +104,11 @@ def replay(recording: Recording, settings: Settings, scene: Records | None = Non
         return Replay(rows[:, :N_COLUMNS], sources, log[0], scene, log[1])
     rows[:, 2:6] = bounds_as_sizes(shape, rows[:, N_COLUMNS + 1 :])
     return Replay(np.delete(rows, N_COLUMNS, axis=1), sources, log[0], scene, log[1])
+
+
+def gallery_for(recording: Recording, settings: Settings) -> Gallery | None:
+    is_used = recording.embeddings.size and settings.appearance != "off"
+    return Gallery(recording.embeddings.shape[1]) if is_used else None
 
 
 def bounds_as_sizes(shape: Shape, rows: Floats) -> Floats:
@@ -222,6 +238,7 @@ def _log_outcomes(
             track.group,
             is_weak(scene.scores, track),
         )
+        outcome.visibility = visibility(track)
         left, top, right, bottom = reported_box(track)
         outcome.left = left if track.x.low.is_cut | track.is_sharing else x.low
         outcome.top = top if track.y.low.is_cut | track.is_sharing else y.low

@@ -36,7 +36,7 @@ class Settings:
             (it forbids the pair) or "ignore".
         class_groups: Lists of classes that may share a track, such as `[[2, 7]]`.
         report_predicted: Whether a missed track is reported while its predicted box is probably right.
-        max_remembered_seconds: How long a lost track can be recovered by its embedding.
+        max_remembered_seconds: How long a lost track can be recovered by its appearance.
         model: Replacements for the fitted constants, as `mot-assoc tune` writes them.
         score_scale: "probability" (scores count at face value too), "rank" (only their order counts), or
             "auto" (probabilities while nearly all recent ones lie from 0 to 1, unless they are flags).
@@ -44,6 +44,7 @@ class Settings:
         shape: "box", "point" (N x 2 or N x 3), "keypoints" (N x K x 2; a third column is a score) or
             "oriented" (N x 5: centre x, y, width, height, and the angle in radians from x towards y).
         max_distance: For points: the furthest that one can be from where it was last seen.
+        appearance: "auto" (pictures and embeddings count as far as they tell objects apart) or "off".
     """
 
     frame_rate: float = 30.0
@@ -62,6 +63,7 @@ class Settings:
     camera: str = "auto"
     shape: str = "box"
     max_distance: float | None = None
+    appearance: str = "auto"
 
     def __post_init__(self) -> None:
         choose("metric", self.metric, dict.fromkeys(["iou", "euclidean"]))
@@ -69,6 +71,7 @@ class Settings:
             choose("solver", self.solver, METHODS)
         choose("score_scale", self.score_scale, SCORE_SCALES)
         choose("camera", self.camera, CAMERAS)
+        choose("appearance", self.appearance, dict.fromkeys(["auto", "off"]))
         choose("shape", self.shape, SHAPES)
         check_flag("report_predicted", self.report_predicted)
         model = current_constants(self.model)

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from mot_assoc.arrays import Floats, Ints, Record, Records
 from mot_assoc.compiling.kernel import kernel, with_fixed_types
-from mot_assoc.tracking.appearance import update_embeddings
+from mot_assoc.tracking.appearance import learn_similarities
 from mot_assoc.tracking.costs import add_attribute_terms, best_matching, take_pairs, total_costs
 from mot_assoc.tracking.detections import find_duplicates, read_attributes
+from mot_assoc.tracking.gallery import Gallery
 from mot_assoc.tracking.learning import learn
 from mot_assoc.tracking.lifetimes import (
     carry_over,
@@ -56,7 +57,7 @@ def make_halves(shape: Shape) -> tuple[Part, Part]:
 
         # 3. Cost
         terms = shape_terms(scene, tracks, detections, pairs)
-        add_attribute_terms(scene, tracks, detections, pairs, (previous.embeddings, frame.embeddings), terms)
+        add_attribute_terms(scene, tracks, detections, pairs, (previous.views, frame.embeddings), terms)
         return Paired(tracks, states, detections, neighbours, pairs, terms)
 
     def after(
@@ -73,13 +74,13 @@ def make_halves(shape: Shape) -> tuple[Part, Part]:
         # 6. Start, link and confirm tracks
         tracks = buffer[: start_tracks(scene, buffer, len(tracks), detections)]
         states = start(scene, tracks, states, detections, frame.shapes)
-        embeddings = update_embeddings(scene, previous.embeddings, tracks, detections, frame.embeddings)
-        link_tracks(scene, tracks, detections, embeddings, has_size)
+        link_tracks(scene, tracks, detections, (previous.views, frame.embeddings), has_size)
         confirm_tracks(scene, tracks, detections)
 
         # 7. Learn
         learn(scene, tracks, detections)
-        return TrackTable(tracks, states, embeddings)
+        learn_similarities(scene.similarities, previous.views, tracks, detections, frame.embeddings)
+        return TrackTable(tracks, states, previous.views)
 
     return before, after
 
@@ -96,6 +97,21 @@ def make_step(before: Part, after: Part, cost: Part = total_costs, solve: Part =
         return after(scene, previous, buffer, frame, paired, matching), paired.detections
 
     return step
+
+
+def with_gallery(step: Step, gallery: Gallery) -> Step:
+    """The same step, for frames whose embeddings are as a network or `colour_histograms` gives them."""
+
+    def outer(
+        scene: Record, previous: TrackTable, buffer: Records, frame: Frame
+    ) -> tuple[TrackTable, Records]:
+        vectors = gallery.read(frame.embeddings)
+        frame = frame._replace(embeddings=gallery.metric.project(vectors))
+        table, detections = step(scene, previous._replace(views=gallery.projected_views()), buffer, frame)
+        gallery.remember(scene, table.records, vectors)
+        return table, detections
+
+    return outer
 
 
 # For boxes, all of it is one compiled call. Other shapes call each stage from Python.

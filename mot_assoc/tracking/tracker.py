@@ -1,5 +1,7 @@
 """`Tracker`: boxes in, ids out, one frame at a time."""
 
+import copy
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -8,14 +10,18 @@ from numpy.typing import ArrayLike
 from mot_assoc.arrays import Floats, Ints, Records, as_floats, as_vector
 from mot_assoc.assignment.padding import MAX_PADDED_SIZE
 from mot_assoc.compiling.kernel import as_argument, with_fixed_types
-from mot_assoc.errors import InputError
+from mot_assoc.errors import InputError, MissingExtraError
 from mot_assoc.files import PathLike
 from mot_assoc.lifecycle.classes import ClassRules
 from mot_assoc.lifecycle.clock import as_seconds
 from mot_assoc.lifecycle.pairs import Cost, Solver, checked_cost
 from mot_assoc.lifecycle.report import UNCONFIRMED
 from mot_assoc.lifecycle.storage import load_state, save_state
+from mot_assoc.pictures.camera_motion import CameraMotionEstimator
+from mot_assoc.pictures.colours import N_BINS, colour_histograms
+from mot_assoc.pictures.pixels import checked_image
 from mot_assoc.tracking import saving
+from mot_assoc.tracking.gallery import Gallery
 from mot_assoc.tracking.lifetimes import carry_over
 from mot_assoc.tracking.live import continue_camera_motion, list_reported, update_frame
 from mot_assoc.tracking.own_parts import OwnParts, solver_of_matrix
@@ -24,7 +30,7 @@ from mot_assoc.tracking.result import ShapeTracks, Tracks
 from mot_assoc.tracking.scene import new_scene
 from mot_assoc.tracking.settings import Settings
 from mot_assoc.tracking.shapes import SHAPES
-from mot_assoc.tracking.step import HALVES, Step, make_step
+from mot_assoc.tracking.step import HALVES, Step, make_step, with_gallery
 
 LONG_STEP, LONG_STEP_OF_DATES = 150, 100_000  # frame periods
 RECENT_DATES = (1e9, 4e9)  # seconds since 1970
@@ -74,7 +80,9 @@ class Tracker:
         """Forget all tracks and all that was learned about the scene. Ids start at 1 again."""
         self._scene = new_scene(self._settings)
         self._tracks = np.empty(0, TRACK)
-        self._states, self._embeddings = np.empty((0, self._shape.state_width(0))), NO_MATRIX
+        self._states = np.empty((0, self._shape.state_width(0)))
+        self._gallery: Gallery | None = None
+        self._camera: CameraMotionEstimator | None = None  # if the latest update had an image
         self._time: float | None = None
         self._long_steps = 0  # -1 once a step has been of an ordinary length
 
@@ -85,6 +93,7 @@ class Tracker:
         classes: ArrayLike | None = None,
         *,
         timestamp: Any = None,
+        image: ArrayLike | None = None,
         embeddings: ArrayLike | None = None,
         camera_motion: ArrayLike | None = None,
         pair_costs: ArrayLike | None = None,
@@ -96,6 +105,8 @@ class Tracker:
             scores: N numbers on any scale, higher for better detections.
             classes: N integers. -1 or NaN is unknown, and fits any track.
             timestamp: Seconds, a duration or a date. By default, one frame after the previous update.
+            image: The frame: colour in either order, or grey; uint8 or uint16. It gives the appearance and,
+                with OpenCV installed, the camera motion, unless you pass those too.
             embeddings: N x D appearance vectors, normalised or not. A row of zeros means none. D is fixed
                 until `reset`.
             camera_motion: A 2 x 3 or 3 x 3 affine transform from the previous update's image to this one.
@@ -106,6 +117,9 @@ class Tracker:
         shapes = self._shape.flat(boxes)
         count, time = len(shapes), self._checked_time(timestamp)
         long_steps = self._long_steps if self._long_steps < 0 else self._count_long_steps(time)
+        camera = None
+        if image is not None:
+            embeddings, camera_motion, camera = self._read_image(image, shapes, embeddings, camera_motion)
         inputs = (
             time,
             shapes,
@@ -115,11 +129,12 @@ class Tracker:
             NO_MATRIX if camera_motion is None else checked_affine(camera_motion),
         )
         # Only a large step can be refused halfway, and then the scene must be as it was.
-        if self._is_compiled and pair_costs is None and len(self._tracks) + count <= MAX_PADDED_SIZE:
+        is_plain = pair_costs is None and self._gallery is None and inputs[4] is NO_MATRIX
+        if self._is_compiled and is_plain and len(self._tracks) + count <= MAX_PADDED_SIZE:
             tracks = self._run_compiled(inputs, count)
         else:
             tracks = self._run_in_stages(Frame(*inputs), boxes, pair_costs)
-        self._time, self._long_steps = time, long_steps
+        self._time, self._long_steps, self._camera = time, long_steps, camera
         return tracks
 
     def predict(self, timestamp: Any = None) -> Tracks:
@@ -138,6 +153,7 @@ class Tracker:
             scratch = Tracker(shape=shape, cost=cost)
             for _ in range(2):
                 scratch.update(example, [1], [0]).all_tracks  # noqa: B018
+        Tracker(shape=shape, camera="fixed").update(example, image=np.zeros((4, 4), np.uint8))
         scratch.update(example, pair_costs=np.ones((len(scratch.predict().all_tracks), 1)))
         return self
 
@@ -159,36 +175,56 @@ class Tracker:
         return tracker
 
     def __getstate__(self) -> dict[str, Any]:
-        table = TrackTable(self._tracks, self._states, self._embeddings)
+        table = TrackTable(self._tracks, self._states, NO_MATRIX)
         plain = {"cost": self._cost, "time": self._time, "long_steps": self._long_steps}
-        return saving.pack(self._settings, self._scene, table) | plain
+        return saving.pack(self._settings, self._scene, table, self._gallery) | plain
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Tracker.__init__(self, **saving.unpack_settings(state), cost=state.get("cost"))
-        self._scene, (self._tracks, self._states, self._embeddings) = saving.unpack(state, self._settings)
+        self._scene, (self._tracks, self._states, _), self._gallery = saving.unpack(state, self._settings)
         self._time = None if state["time"] is None else float(state["time"])
         self._long_steps = int(state.get("long_steps", -1))
 
+    def _read_image(
+        self, image: ArrayLike, shapes: Floats, embeddings: ArrayLike | None, motion: ArrayLike | None
+    ) -> tuple[ArrayLike | None, ArrayLike | None, CameraMotionEstimator | None]:
+        """The embeddings and the camera motion, unless they are given; and the estimator's next state."""
+        pixels, camera = checked_image(image), None
+        boxes = self._shape.bounds(shapes) if len(shapes) else np.empty((0, 4))
+        has_own = embeddings is not None or (self._gallery is not None and self._gallery.width != N_BINS)
+        if self._shape.has_size and self._settings.appearance != "off" and not has_own:
+            embeddings = colour_histograms(pixels, boxes)
+        if motion is None and self._settings.camera != "fixed":
+            try:
+                camera = copy.copy(self._camera) or CameraMotionEstimator()  # a refused frame changes nothing
+                motion = camera.update(pixels, boxes)
+            except (InputError, MissingExtraError) as error:  # the detections show the camera's motion too
+                warnings.warn(f"the image gives no camera motion: {error}", stacklevel=3)
+                camera = None
+        return embeddings, motion, camera
+
     def _run_compiled(self, inputs: tuple[float, Floats, Floats, Ints, Floats, Floats], count: int) -> Tracks:
         """`inputs` are the fields of a `Frame`, with `count` detections."""
-        size, width = len(self._tracks) + count, self._embeddings.shape[1] or inputs[4].shape[1]
-        buffer, embeddings = _new_tracks(size), np.zeros((size, width)) if width else NO_MATRIX
-        indices, boxes = np.empty(2 * size + count, _INT), np.empty((size, 4))
+        size = len(self._tracks) + count
+        buffer, indices, boxes = _new_tracks(size), np.empty(2 * size + count, _INT), np.empty((size, 4))
+        time, shapes, scores, classes, _, motion = inputs
         n_tracks, n_reported = _update_frame(
-            self._scene, self._tracks, self._embeddings, *inputs, buffer, embeddings, indices, boxes
+            self._scene, self._tracks, time, shapes, scores, classes, motion, buffer, indices, boxes
         )
-        self._tracks, self._embeddings = buffer[:n_tracks], embeddings
-        return Tracks(self._tracks, indices, count, boxes[:n_reported], inputs[0])
+        self._tracks = buffer[:n_tracks]
+        return Tracks(self._tracks, indices, count, boxes[:n_reported], time)
 
     def _run_in_stages(self, frame: Frame, inputs: ArrayLike, pair_costs: ArrayLike | None) -> Tracks:
         """The same step, from Python. It works on a copy of the scene, since any stage may raise."""
         frame, states = self._of_one_width(frame, inputs) if self._shape.copies else (frame, self._states)
         step, scene = self._step_for(frame, inputs, pair_costs), _copied(self._scene)
         buffer = _new_tracks(len(self._tracks) + len(frame.shapes))
+        gallery = self._gallery or (Gallery(frame.embeddings.shape[1]) if frame.embeddings.size else None)
+        step = with_gallery(step, gallery) if gallery else step
         table, detections = step(
-            as_argument(scene), TrackTable(self._tracks, states, self._embeddings), buffer, frame
+            as_argument(scene), TrackTable(self._tracks, states, NO_MATRIX), buffer, frame
         )
-        self._scene, (self._tracks, self._states, self._embeddings) = scene, table
+        self._scene, (self._tracks, self._states, _), self._gallery = scene, table, gallery
         return self._result(table.records, table.states, detections, frame.time)
 
     def _step_for(self, frame: Frame, inputs: ArrayLike, pair_costs: ArrayLike | None) -> Step:
@@ -250,8 +286,8 @@ class Tracker:
         return 1
 
     def _checked_embeddings(self, embeddings: ArrayLike, count: int) -> Floats:
-        vectors, width = as_floats(embeddings, "embeddings"), self._embeddings.shape[1]
-        if count == 0 and vectors.size == 0:
+        vectors, width = as_floats(embeddings, "embeddings"), self._gallery.width if self._gallery else 0
+        if (count == 0 and vectors.size == 0) or self._settings.appearance == "off":
             return NO_MATRIX
         if vectors.ndim != 2 or vectors.shape != (count, width or max(vectors.shape[1], 1)):
             raise InputError(f"embeddings must have shape ({count}, {width or 'D'}); got {vectors.shape}")

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -10,11 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mot_assoc.arrays import Floats
-from mot_assoc.errors import InputError
-from mot_assoc.formats.video import Image, open_video
+from mot_assoc.formats.video import Image, image_files, open_pictures
 from mot_assoc.viz.drawing import opencv
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp")
 LONGEST_SIDE = 1280
 PLAIN, GRID_LINE, GRID_TEXT = 32, (60, 60, 60), (150, 150, 150)
 
@@ -32,36 +29,16 @@ class Background(NamedTuple):
         return np.asarray(points * self.scale + self.offset)
 
 
-def image_files(folder: Path) -> list[Path]:
-    """Those in the folder, or in its `img1`, with 2 before 10."""
-    folder = folder / "img1" if (folder / "img1").is_dir() else folder
-    files = [
-        file for file in folder.iterdir() if file.suffix.lower() in IMAGE_SUFFIXES and file.name[0] != "."
-    ]
-    return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.name))
-
-
-def from_images(files: list[Path]) -> Background:
-    def read(file: Path) -> Image:
-        image: Image | None = opencv().imread(str(file))
-        if image is None:
-            raise InputError(f"{file} cannot be read as an image")
-        return image[..., ::-1].copy()  # OpenCV reads BGR
-
-    return Background(map(read, files))
-
-
-def from_video(path: Path) -> Background:
-    video = open_video(path)
+def from_pictures(path: Path) -> Background:
+    """Of a video, or of a folder of images."""
+    video = open_pictures(path)
     return Background(video.pictures(), frame_rate=video.frame_rate, length=video.length)
 
 
 def size_of(over: Path | None) -> tuple[int, int]:
     """The width and height of the first picture; a square where there is none."""
-    if over is not None:
-        for picture in (from_video(over) if over.is_file() else from_images(image_files(over))).pictures:
-            return picture.shape[1], picture.shape[0]
-    return LONGEST_SIDE, LONGEST_SIDE
+    has_pictures = over is not None and (over.is_file() or image_files(over))
+    return open_pictures(over).size if over and has_pictures else (LONGEST_SIDE, LONGEST_SIDE)
 
 
 def plain(low: Floats, high: Floats, from_above: bool) -> Background:

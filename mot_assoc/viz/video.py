@@ -21,7 +21,7 @@ from mot_assoc.formats.sequences import find_results, find_sequences
 from mot_assoc.formats.source import existing
 from mot_assoc.formats.table import Column, Table
 from mot_assoc.formats.times import read_times
-from mot_assoc.formats.video import Image, write_video
+from mot_assoc.formats.video import Image, image_files, write_video
 from mot_assoc.formats.vocabulary import count_roles, find_columns, scale_of
 from mot_assoc.metrics.masks import Masks
 from mot_assoc.pipeline.workers import Progress
@@ -72,7 +72,7 @@ def render(
     if target.suffix.lower() != ".mp4":
         raise InputError(f"{target} must end in .mp4")
     refuse_to_overwrite([Path(each) for each in (results, over) if isinstance(each, str | Path)], [target])
-    if to_end and not (over and Path(over).is_file()):
+    if to_end and not over:
         raise InputError("to_end needs a video to draw over")
     sequence = Sequence("results", image_size=image_size)
     reader, document = open_document(
@@ -135,7 +135,7 @@ def _background(drawing: Drawing, over: Path | None, image_size: tuple[int, int]
     if over is not None and drawing.from_above:
         raise InputError("a view from above cannot be drawn over pictures")
     if over is not None and over.is_file():
-        return backgrounds.from_video(over)
+        return backgrounds.from_pictures(over)
     if over is None and image_size and not drawing.from_above:
         return backgrounds.plain(np.zeros(2), np.array(image_size, float), False)
     points = drawing.outlines.reshape(-1, 2)
@@ -145,15 +145,15 @@ def _background(drawing: Drawing, over: Path | None, image_size: tuple[int, int]
     if over is None:
         margin = 0.03 * (high - low).max() or 1.0
         return backgrounds.plain(low - margin, high + margin, drawing.from_above)
-    files = backgrounds.image_files(over)
+    files = image_files(over)
     if files and not (over / "det").is_dir() and not (over / "gt").is_dir():
-        return backgrounds.from_images(files)
+        return backgrounds.from_pictures(over)
     sequence, *others = find_sequences(over)
     if others:
         raise InputError(f"{over} holds {len(others) + 1} sequences; name one of them")
     if sequence.image_size:
         low, high = np.zeros(2), np.array(sequence.image_size, float)
-    background = backgrounds.from_images(files) if files else backgrounds.plain(low, high, False)
+    background = backgrounds.from_pictures(over) if files else backgrounds.plain(low, high, False)
     return background._replace(frame_rate=sequence.frame_rate)
 
 

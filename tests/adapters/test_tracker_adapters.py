@@ -191,7 +191,7 @@ def test_boxmot_25_names_give_the_time_and_camera_motion():
         adapter.update(dets, image, frame=image)
 
 
-@pytest.mark.filterwarnings("error:the image gives")
+@pytest.mark.filterwarnings("error:the image")
 def test_supervision_takes_a_frame_and_a_refused_one_changes_nothing():
     adapter = SupervisionTracker()
     for step, (image, dets) in enumerate(jolted()):

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from mot_assoc import InputError
+from mot_assoc.adapters.embedders import open_embedder
 from mot_assoc.formats.video import open_video, write_video
 from mot_assoc.pipeline import video as pipeline
 from mot_assoc.pipeline.video import track_video
@@ -235,3 +236,19 @@ def test_a_truncated_matroska_file_is_refused(tmp_path, suffix, codec):
     file.write_bytes(file.read_bytes()[: file.stat().st_size * 2 // 3])
     with pytest.raises(InputError, match="cut short"):
         list(open_video(file).pictures())
+
+
+def test_a_function_embeds(clip):
+    crops = []
+    tracks = track_video(
+        clip, red_things, embedder=lambda found: crops.extend(found) or [[1, 2]] * len(found)
+    )
+    assert tracks["id"].nunique() == 1 and len(crops) == 30 and crops[0][15, 6, 0] > 200
+
+
+@needs_detect_extra
+@pytest.mark.parametrize("name", ["facebook/dinov2-small", "microsoft/resnet-50"])
+def test_a_real_model_embeds(name):
+    noise = np.random.default_rng(0).integers(0, 255, (90, 40, 3), np.uint8)
+    first, shifted, plain = open_embedder(name)([noise, noise[2:], np.zeros_like(noise)])
+    assert np.linalg.norm(first - shifted) < np.linalg.norm(first - plain)

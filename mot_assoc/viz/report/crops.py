@@ -11,9 +11,8 @@ import numpy as np
 
 from mot_assoc.arrays import Floats
 from mot_assoc.errors import InputError
-from mot_assoc.formats.video import VIDEO_SUFFIXES, Image
+from mot_assoc.formats.video import VIDEO_SUFFIXES, Image, image_files, open_video, read_image
 from mot_assoc.metrics.runs import FALSE_TRACK, path_order
-from mot_assoc.viz import backgrounds
 from mot_assoc.viz.drawing import opencv
 from mot_assoc.viz.report.scenes import Scene
 
@@ -77,10 +76,10 @@ def _source(over: Path, name: str, is_alone: bool) -> Path | list[Path] | None:
         return over if is_alone or over.stem == name else None
     for path in sorted(over.iterdir()):
         if path.is_dir() and path.name == name:
-            return backgrounds.image_files(path)
+            return image_files(path)
         if path.stem == name and path.suffix.lower() in VIDEO_SUFFIXES:
             return path
-    return backgrounds.image_files(over) if is_alone or over.resolve().name == name else None
+    return image_files(over) if is_alone or over.resolve().name == name else None
 
 
 def _wishes(scene: Scene, source: Path | list[Path]) -> Iterator[Wish]:
@@ -113,9 +112,9 @@ def _wishes(scene: Scene, source: Path | list[Path]) -> Iterator[Wish]:
 
 def _pictures(source: Path | list[Path], numbers: list[int]) -> Iterator[tuple[int, Image]]:
     if isinstance(source, list):
-        return zip(numbers, backgrounds.from_images([source[each] for each in numbers]).pictures, strict=True)
+        return zip(numbers, (read_image(source[each]) for each in numbers), strict=True)
     pictures, wanted = (
-        islice(backgrounds.from_video(source).pictures, max(numbers, default=-1) + 1),
+        islice(open_video(source).pictures(), max(numbers, default=-1) + 1),
         set(numbers),
     )
     return (each for each in enumerate(pictures) if each[0] in wanted)

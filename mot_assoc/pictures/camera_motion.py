@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mot_assoc.arrays import Floats, as_array, as_rows
+from mot_assoc.arrays import Floats, as_rows
 from mot_assoc.errors import InputError, require
+from mot_assoc.pictures.pixels import Pixels, as_8_bit, checked_image
 
 type Image = NDArray[np.uint8]
 
-WORKING_SIDE = 640  # pixels; larger images are shrunk to this
-MAX_CORNERS = 500
+WORKING_SIDE = 480  # pixels; larger images are shrunk to this
+MAX_CORNERS = 150
 INLIER_PIXELS = 1.5  # in the shrunk image
 LEAST_INLIERS, LEAST_INLIER_SHARE = 8, 0.2  # fewer agree by chance, as across a cut
 
@@ -36,7 +37,7 @@ class CameraMotionEstimator:
         """The 2 x 3 transform from the previous image to this one, or the identity if none can be found.
 
         Args:
-            image: uint8; grey, BGR or BGRA.
+            image: uint8 or uint16; grey or colour.
             boxes: N x 4, the objects in this image. They may move by themselves, and so are left out.
         """
         pixels, objects = self._checked_image(image), as_rows(boxes, "boxes", 4)
@@ -51,7 +52,9 @@ class CameraMotionEstimator:
     def _motion_to(self, grey: Image, scale: Floats) -> Floats:
         if self._corners is None:
             return np.eye(2, 3)
-        moved, found, _ = _opencv().calcOpticalFlowPyrLK(self._grey, grey, self._corners, None)
+        moved, found, _ = _opencv().calcOpticalFlowPyrLK(
+            self._grey, grey, self._corners, None, winSize=(15, 15)
+        )
         needed = max(LEAST_INLIERS, LEAST_INLIER_SHARE * len(moved))
         if found.sum() < needed:
             return np.eye(2, 3)
@@ -65,13 +68,7 @@ class CameraMotionEstimator:
         return np.eye(2, 3) if motion is None or inliers.sum() < needed else np.asarray(motion)
 
     def _checked_image(self, image: ArrayLike) -> Image:
-        pixels = as_array(image, "image")
-        is_picture = pixels.ndim >= 2 and pixels.size > 0 and pixels.shape[2:] in ((), (1,), (3,), (4,))
-        if pixels.dtype != np.uint8 or not is_picture:
-            raise InputError(
-                f"image must be uint8, height by width, with 1, 3 or 4 channels; "
-                f"got {pixels.dtype} of shape {pixels.shape}"
-            )
+        pixels = checked_image(image)
         if self._size not in (None, pixels.shape[:2]):
             raise InputError(f"the image size changed from {self._size} to {pixels.shape[:2]}; call reset()")
         return pixels
@@ -81,13 +78,19 @@ def _opencv() -> Any:
     return require("cv2", "opencv-python-headless")
 
 
-def _shrunk_grey(pixels: Image) -> Image:
+def _shrunk_grey(pixels: Pixels) -> Image:
     """Always a new array, because cameras reuse their buffers."""
     cv2, (height, width) = _opencv(), pixels.shape[:2]
-    grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY) if pixels.size > height * width else pixels
     factor = min(1.0, WORKING_SIDE / max(height, width))
     size = max(1, round(factor * width)), max(1, round(factor * height))
-    return np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA))
+    # Green stands for brightness in either order of the channels. Averaging every pixel would take too long.
+    twice = (
+        pixels
+        if factor > 0.5
+        else cv2.resize(pixels, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_NEAREST)
+    )
+    green = cv2.extractChannel(twice, int(pixels.shape[2] > 1))
+    return as_8_bit(cv2.resize(green, size, interpolation=cv2.INTER_AREA), pixels)
 
 
 def _background(grey: Image, boxes: Floats) -> Image:

@@ -1,0 +1,1 @@
+"""What pixels say: how objects look, and how the camera moved."""
