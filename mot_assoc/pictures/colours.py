@@ -18,7 +18,10 @@ _WEIGHTS = np.outer(np.sin(np.pi * _DOWN) ** 0.25, np.sin(np.pi * _ACROSS) ** 2)
 
 def colour_histograms(pixels: Pixels, boxes: Floats) -> Floats:
     """The square roots of the counts, a row for each box. One that is outside the picture gets zeros."""
-    (height, width), corners = pixels.shape[:2], np.nan_to_num(boxes, nan=-1).clip(-1e9, 1e9)[..., None]
+    (height, width), corners = (
+        pixels.shape[:2],
+        np.where((np.abs(boxes) < 1e9).all(axis=1, keepdims=True), boxes, -1)[..., None],
+    )
     x = corners[:, 0] + _ACROSS * (corners[:, 2] - corners[:, 0])
     y = corners[:, 1] + _DOWN * (corners[:, 3] - corners[:, 1])
     weights = _WEIGHTS * ((y >= 0) & (y < height))[:, :, None] * ((x >= 0) & (x < width))[:, None]

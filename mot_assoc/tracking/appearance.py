@@ -64,10 +64,10 @@ def appearance_odds(similarities: Record, similarity: float) -> float:
 
 @in_place_kernel
 def learn_similarities(
-    similarities: Record, views: Floats, tracks: Records, detections: Records, embeddings: Floats
+    scene: Record, views: Floats, tracks: Records, detections: Records, embeddings: Floats
 ) -> None:
     """Compare each tracked detection with its own track, and with the track before, which is someone else."""
-    stranger = -1
+    similarities, stranger = scene.similarities, -1
     for index in range(len(tracks) if len(views) else 0):
         track = tracks[index]
         if track.life.id == NO_ID or not track.has_embedding or track.detection < 0:

@@ -42,23 +42,44 @@ def add_attribute_terms(
     # A score says who is who only as far as an object keeps its rank in this scene.
     rank_change = estimate(scene.rates.rank_change, 0.5 * CHANCE_RANK_CHANGE, PRIOR_COUNT)
     rank_weight = scene.model.pair_rank * max(1.0 - rank_change / CHANCE_RANK_CHANGE, 0.0)
-    # The other terms already favour a true pair enough, so one that looks as usual costs nothing more.
-    usual_odds = appearance_odds(scene.similarities, scene.similarities.same)
     for index in range(len(tracks)):
-        track = tracks[index]
-        for pair in range(pairs.starts[index], pairs.starts[index + 1]):
+        track, first, end = tracks[index], pairs.starts[index], pairs.starts[index + 1]
+        for pair in range(first, end):
             detection = detections[pairs.cols[pair]]
             terms[pair, SCORE] += rank_weight * abs(detection.rank - track.rank)
             terms[pair, CLASS] = (
                 0.0 if groups_agree(track.group, detection.group) else _other_class(scene, track)
             )
             terms[pair, APPEARANCE] = 0.0
-            if track.has_embedding and detection.has_embedding:
-                likeness = similarity(embeddings[0], track.previous, embeddings[1], pairs.cols[pair])
-                odds = appearance_odds(scene.similarities, likeness)
-                terms[pair, APPEARANCE] = (
-                    scene.model.pair_appearance * visibility(track) * (usual_odds - odds)
-                )
+        if track.has_embedding:
+            _add_appearance(scene, track, detections, pairs.cols[first:end], embeddings, terms[first:end])
+
+
+@in_place_kernel
+def _add_appearance(
+    scene: Record,
+    track: Record,
+    detections: Records,
+    cols: Ints,
+    embeddings: tuple[Floats, Floats],
+    terms: Floats,
+) -> None:
+    """For one track's pairs. One that looks as usual costs nothing, since the other terms favour it enough.
+
+    The light may have changed, so the best-looking of them never costs more than a limit.
+    """
+    similarities, weight, least = scene.similarities, scene.model.pair_appearance * visibility(track), np.inf
+    usual_odds = appearance_odds(similarities, similarities.same)
+    for pair in range(len(cols)):
+        if detections[cols[pair]].has_embedding:
+            odds = appearance_odds(
+                similarities, similarity(embeddings[0], track.previous, embeddings[1], cols[pair])
+            )
+            terms[pair, APPEARANCE] = weight * (usual_odds - odds)
+            least = min(least, terms[pair, APPEARANCE])
+    for pair in range(len(cols)):
+        if detections[cols[pair]].has_embedding:
+            terms[pair, APPEARANCE] -= max(least - scene.model.pair_new_look, 0.0)
 
 
 @in_place_kernel

@@ -16,7 +16,6 @@ from mot_assoc.tracking.records import NO_MATRIX
 MOST_WIDTH = 256  # longer vectors are projected down to this first
 RECENT_SHARE = 0.1  # by which the first view fades with each detection
 VIEW_SECONDS = 1.0  # each of the other views is the mean over so long
-BATCH = 64  # detections that the metric learns from at once
 
 _narrowing = cache(random_projection)
 
@@ -27,7 +26,6 @@ class Gallery:
     def __init__(self, width: int) -> None:
         self.width, own = width, min(width, MOST_WIDTH)
         self.metric, self.views = Metric.for_width(own), np.zeros((0, N_VIEWS, own + 1))
-        self.waiting = np.zeros((0, 2, own + 1))  # vectors and differences, for the metric's next batch
 
     def read(self, embeddings: Floats) -> Floats:
         """Unit vectors that end in a weight: 1, or 0 for a row of zeros."""
@@ -46,16 +44,14 @@ class Gallery:
     def remember(self, scene: Record, tracks: Records, vectors: Floats) -> None:
         """After a step: follow its `tracks`, and add the vectors of their detections."""
         views = np.empty((len(tracks), *self.views.shape[1:]))
-        lessons = np.empty((len(vectors), *self.waiting.shape[1:]))
+        lessons = np.empty((len(vectors), 2, views.shape[2]))
         count = _add_views(scene, tracks, (self.views, views), vectors, lessons)
-        self.views, self.waiting = views, np.concatenate([self.waiting, lessons[:count]])
-        if len(self.waiting) >= min(BATCH, self.metric.due / 2):
-            self.metric.learn(self.waiting[:, 0], self.waiting[:, 1, :-1])
-            self.waiting = self.waiting[:0]
+        self.views = views
+        self.metric.learn(lessons[:count, 0], lessons[:count, 1, :-1])
 
     def as_dict(self) -> dict[str, Any]:
         metric = {f"metric_{name}": value for name, value in vars(self.metric).items()}
-        return {"gallery_width": self.width, "gallery": self.views, "gallery_waiting": self.waiting} | metric
+        return {"gallery_width": self.width, "gallery": self.views} | metric
 
     @classmethod
     def from_dict(cls, state: dict[str, Any], n_tracks: int) -> Self | None:
@@ -70,15 +66,11 @@ class Gallery:
             return gallery
         gallery = cls(int(state["gallery_width"]))
         metric = {name: as_floats(state[f"metric_{name}"], name).copy() for name in vars(gallery.metric)}
-        waiting = as_floats(state["gallery_waiting"], "gallery")
         fits = all(value.size == np.size(getattr(gallery.metric, name)) for name, value in metric.items())
-        if not fits or (views.shape, waiting.shape[1:]) != (
-            (n_tracks, *gallery.views.shape[1:]),
-            gallery.waiting.shape[1:],
-        ):
+        if not fits or views.shape != (n_tracks, *gallery.views.shape[1:]):
             raise InputError("its appearance vectors do not fit its tracks")
         gallery.metric = Metric(metric["within"], metric["total"], metric["projection"], metric["due"].item())
-        gallery.views, gallery.waiting = views.copy(), waiting.copy()
+        gallery.views = views.copy()
         return gallery
 
 

@@ -73,7 +73,9 @@ class _Hindsight:
     def relink(self, rows: Ints) -> tuple[Ints, Ints]:
         """The path of each row, and its object, which appearance may find on several paths."""
         frames, tracks = self.recording.frames[rows], self.tracks[rows]
-        self.cuts = find_cuts(frames, tracks, self.least_gap)
+        edges = self.outcomes[rows]
+        sizes = np.column_stack([edges["right"] - edges["left"], edges["bottom"] - edges["top"]])
+        self.cuts = find_cuts(frames, tracks, sizes, self.least_gap)
         shots = self._shots(frames)
         longest = max(CUT_SECONDS / self.period, 1.5 * self.least_gap)
         is_first = changes(tracks) | changes(shots) | (np.diff(frames, prepend=0) > longest)

@@ -14,6 +14,7 @@ from mot_assoc.tracking.linking import End, link_cost
 from mot_assoc.tracking.reidentification import Appearances
 
 SEARCH_SIZES = 2.5  # box sizes, to either side of where a piece was heading
+SIZE_JUMP = 4.0  # times the median change of size
 FEWEST_AT_A_CUT = 4  # objects on either side: with fewer, it may as well be chance
 
 
@@ -29,12 +30,15 @@ class Pieces(NamedTuple):
     shots: Ints
 
 
-def find_cuts(frames: Ints, tracks: Ints, step: int) -> Ints:
+def find_cuts(frames: Ints, tracks: Ints, sizes: Floats, step: int) -> Ints:
     """The frames that follow a hard cut, from detections that are in order of track, and then of frame.
 
-    At a cut, under half as many objects go on from the frame before, `step` earlier, as usually do.
+    At a cut, under half as many objects go on from the frame before, `step` earlier, as usually do. A track
+    whose size jumps has only met another object.
     """
     goes_on = ~changes(tracks) & (np.diff(frames, prepend=0) == step)
+    jumps = np.abs(np.diff(np.log(sizes), axis=0, prepend=0)).sum(axis=1)
+    goes_on &= jumps <= SIZE_JUMP * np.median(jumps[goes_on] if goes_on.any() else 0) + 0.01
     numbers, places, counts = np.unique(frames, return_inverse=True, return_counts=True)
     fewer = np.minimum(counts, np.roll(counts, 1))
     shares, is_judged = np.bincount(places, goes_on) / fewer, np.diff(numbers, prepend=numbers[0]) == step

@@ -79,7 +79,7 @@ def make_halves(shape: Shape) -> tuple[Part, Part]:
 
         # 7. Learn
         learn(scene, tracks, detections)
-        learn_similarities(scene.similarities, previous.views, tracks, detections, frame.embeddings)
+        learn_similarities(scene, previous.views, tracks, detections, frame.embeddings)
         return TrackTable(tracks, states, previous.views)
 
     return before, after

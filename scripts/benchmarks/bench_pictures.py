@@ -13,8 +13,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mot_assoc import Settings, Tracker
-from mot_assoc.association.overlap import iou_matrix
+from mot_assoc import Settings, Tracker, pair_costs
 from mot_assoc.formats.extras import Extras
 from mot_assoc.formats.sequences import find_sequences
 from mot_assoc.formats.video import Image, open_video
@@ -102,7 +101,7 @@ def true_ids(example: Example) -> np.ndarray:
     ids = np.full(len(frames), -1)
     for frame in np.intersect1d(frames, true.frames[example.truth.scored]):
         rows = (true.frames == frame) & example.truth.scored
-        overlaps = iou_matrix(boxes[frames == frame], true.boxes[rows])
+        overlaps = 1 - pair_costs(boxes[frames == frame], true.boxes[rows])
         ids[frames == frame] = np.where(
             overlaps.max(axis=1) > 0.4, true.ids[rows][overlaps.argmax(axis=1)], -1
         )
@@ -175,7 +174,7 @@ def main(data: Path) -> None:
         for name, each in plain.items()
     }
     print_row("MOT17-09, with DeepSORT's embeddings", plain, helped)
-    crops, plain = real_crops(data), dict(islice(examples_at(data, "DanceTrack/*").items(), 3))
+    crops, plain = real_crops(data), dict(islice(examples_at(data, "DanceTrack/val/*").items(), 3))
     for n_looks in (len(crops), 2, 1):
         helped = {
             name: with_pictures(each, simulated(each, crops[:n_looks]), 1 / SHRINK)

@@ -143,13 +143,13 @@ def test_a_shape_that_does_not_fit_is_refused(adapter):
 def test_camera_motion_reaches_the_tracker(shape, make, monkeypatch):
     noise = np.random.default_rng(0).integers(0, 256, (240, 480), np.uint8)
     ground, adapter, motions = cv2.GaussianBlur(noise, (0, 0), 2), SupervisionTracker(shape=shape), []
-    update = adapter.tracker.update
+    run = Tracker._run_in_stages
 
-    def spy(*given, **options):
-        motions.append(options["camera_motion"])
-        return update(*given, **options)
+    def spy(tracker, frame, *others):
+        motions.append(frame.camera_motion)
+        return run(tracker, frame, *others)
 
-    monkeypatch.setattr(Tracker, "update", staticmethod(spy))
+    monkeypatch.setattr(Tracker, "_run_in_stages", spy)
     for shift in (0, 8):
         adapter.update(make(CENTRES - (shift, 0), np.arange(3)), ground[:, shift : shift + 400])
     np.testing.assert_allclose(motions[1], [[1, 0, -8], [0, 1, 0]], atol=0.3)

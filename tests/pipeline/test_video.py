@@ -51,7 +51,7 @@ def test_a_function_detects_and_the_video_gives_the_camera_motion(clip):
     tracks = track_video(clip, red_things)
     assert (tracks["id"].nunique(), set(tracks["class"])) == (1, {"red thing"})
     np.testing.assert_allclose(tracks.set_index("frame").loc[16, BOX].tolist(), [176, 100, 188, 130], atol=2)
-    assert track_video(clip, red_things, Settings(camera="fixed"))["id"].nunique() == 2
+    assert track_video(clip, red_things, Settings(camera="fixed", appearance="off"))["id"].nunique() == 2
 
 
 @pytest.mark.parametrize("format", ["mot", "csv", "coco", "cvat"])

@@ -40,6 +40,10 @@ def last_ids(frames, convert=np.asarray, **settings):
     return [tracker.update(boxes, image=convert(image)) for image, boxes in frames][-1].detection_ids.tolist()
 
 
+def grey(image):
+    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+
 def as_table(frames):
     rows = [[number, *box] for number, (_, boxes) in enumerate(frames, 1) for box in boxes]
     return pd.DataFrame(rows, columns=["frame", "x1", "y1", "x2", "y2"])
@@ -51,9 +55,9 @@ def as_table(frames):
         np.asarray,
         lambda image: image[..., ::-1],
         lambda image: np.dstack([image, image[..., 0]]),
-        lambda image: image[..., 1],
+        grey,
         lambda image: image.astype(np.uint16) * 257,
-        lambda image: image[..., 1].astype(np.uint16) * 4 + 7000,  # as a thermal camera's
+        lambda image: grey(image).astype(np.uint16) * 4 + 7000,  # as a thermal camera's
     ],
 )
 def test_one_who_returns_gets_the_id_back_and_a_stranger_does_not(convert):
