@@ -27,6 +27,7 @@ WEAK_SCORE = 0.3  # a box that never scores more must move to be reported
 USUAL_FIT = 0.7  # the IoU of a prediction and its detection
 LEAST_WITH_ID = 0.3  # the existence of a track that has an id and still finds detections
 COPY_OVERLAP, COPY_ODDS = 0.97, -4.0  # no score makes up for being the same box again
+BEYOND_SEEN = 0.05  # of its existence, lost in each frame by a track that is where none has been
 SETTLED = 30.0  # hits
 LEAST_PREDICTED = 0.2  # the existence of a missed track that is reported
 
@@ -130,9 +131,10 @@ def is_weak(scores: Record, track: Record) -> bool:
 
 
 @in_place_kernel
-def weigh_miss(track: Record) -> float:
+def weigh_miss(image: Record, track: Record) -> float:
     """The track's existence after a miss. Beyond the image, its object is gone."""
-    inside = 1.0 - min(2.0 * square(track.outside), USUAL_DETECTION)
+    # Without its size, the image may well go on beyond where objects have been seen.
+    inside = 1.0 - min((2.0 if image.is_given else BEYOND_SEEN) * square(track.outside), USUAL_DETECTION)
     return after_evidence(after_miss(track.life.existence, track.chance), inside)
 
 

@@ -75,7 +75,7 @@ def record_outcomes(scene: Record, tracks: Records, detections: Records) -> None
         elif life.event != REMOVED:
             if not track.is_sharing:
                 record_miss(life)
-                life.existence = existence.weigh_miss(track)
+                life.existence = existence.weigh_miss(scene.image, track)
             if life.id == NO_ID and life.existence < DROPPED_BELOW:
                 life.event = REMOVED
             elif (life.id != NO_ID) & (track.chance > 0.0) & (scene.rules.report_predicted != 0):

@@ -14,7 +14,7 @@ from mot_assoc.tracking.linking import End, link_cost
 from mot_assoc.tracking.reidentification import Appearances
 
 SEARCH_SIZES = 2.5  # box sizes, to either side of where a piece was heading
-SIZE_JUMP = 4.0  # times the median change of size
+SIZE_JUMP = 3.0  # times the change of size that nine in ten stay under
 FEWEST_AT_A_CUT = 4  # objects on either side: with fewer, it may as well be chance
 
 
@@ -38,7 +38,7 @@ def find_cuts(frames: Ints, tracks: Ints, sizes: Floats, step: int) -> Ints:
     """
     goes_on = ~changes(tracks) & (np.diff(frames, prepend=0) == step)
     jumps = np.abs(np.diff(np.log(sizes), axis=0, prepend=0)).sum(axis=1)
-    goes_on &= jumps <= SIZE_JUMP * np.median(jumps[goes_on] if goes_on.any() else 0) + 0.01
+    goes_on &= jumps <= SIZE_JUMP * np.quantile(jumps, 0.9) + 0.01
     numbers, places, counts = np.unique(frames, return_inverse=True, return_counts=True)
     fewer = np.minimum(counts, np.roll(counts, 1))
     shares, is_judged = np.bincount(places, goes_on) / fewer, np.diff(numbers, prepend=numbers[0]) == step
