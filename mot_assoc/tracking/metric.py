@@ -13,7 +13,7 @@ from mot_assoc.arrays import Floats
 
 DIMENSIONS = 32
 SHRINKAGE = 0.1  # of the mean variance within tracks, added in every direction
-OUTLIER = 5.0  # a squared difference, over the usual one, that counts half
+OUTLIER = 5.0  # a squared difference, over the usual one, that is left out
 FIRST_FIT, LONGEST_WAIT = 8.0, 4000.0  # detections. The wait between fits doubles from the one to the other
 KEPT = 0.8  # of the sums, after each of the longest waits
 LIKENESS = 1.5  # what all vectors share, in standard deviations within tracks
@@ -43,8 +43,8 @@ class Metric:
         """Both are scaled by the square roots of their weights."""
         # A track that has changed its object must not teach that the two look alike.
         squares, usual = (differences**2).sum(axis=1), np.trace(self.within) / max(self.total[-1, -1], 1.0)
-        trust = 1.0 / (1.0 + (squares / (OUTLIER * usual)) ** 2) if usual > 0 else np.ones(len(squares))
-        self.within += (differences.T * trust) @ differences
+        is_usual = (squares < OUTLIER * usual) | (self.total[-1, -1] < FIRST_FIT) | (usual == 0)
+        self.within += (differences.T * is_usual) @ differences
         self.total += vectors.T @ vectors
         if (count := self.total[-1, -1]) < self.due:
             return

@@ -9,6 +9,7 @@ from mot_assoc.tracking.metric import unit_vectors
 
 WINDOW_SECONDS = 1.0  # a track's appearance is compared over so long before and after each detection
 SURE_SECONDS = 0.2  # a mean over so long in clear sight counts half
+LEAST_DISTANCE = 0.005  # 1 - cosine, below which differences mean nothing
 CANDIDATES, BLOCK = 5, 1024  # the most similar later paths of each; and how many are searched at once
 
 
@@ -42,9 +43,10 @@ class Appearances:
 
     def find_changes(self, most_odds: float) -> Bools:
         """The detections from which a track looks like another object: the clearest of each run of them."""
-        odds = self.odds(self._window(-WINDOW_SECONDS, 0.0), self._window(0.0, WINDOW_SECONDS))
+        before, after = self._window(-WINDOW_SECONDS, 0.0), self._window(0.0, WINDOW_SECONDS)
+        odds = self.odds(before, after)
         runs = np.cumsum(changes(1 * (odds < most_odds)))
-        order = np.lexsort((odds, runs))
+        order = np.lexsort((_compared(before, after)[0], runs))
         is_change = np.zeros(len(odds), bool)
         is_change[order[changes(runs[order])]] = True
         return is_change & (odds < most_odds)
@@ -70,10 +72,13 @@ class Appearances:
 
 
 def _compared(first: Floats, second: Floats) -> tuple[Floats, Floats]:
-    """The cosine similarities, and how sure each is, from 0 to 1."""
+    """How similar they are, and how sure that is, from 0 to 1.
+
+    Means vary little, so their cosines crowd towards 1. A logarithm spreads them out.
+    """
     seconds = np.minimum(first[:, -1], second[:, -1])
-    similarities = np.einsum("ij,ij->i", unit_vectors(first[:, :-1]), unit_vectors(second[:, :-1]))
-    return similarities, seconds / (seconds + SURE_SECONDS)
+    cosines = np.einsum("ij,ij->i", unit_vectors(first[:, :-1]), unit_vectors(second[:, :-1]))
+    return -np.log(1.0 + LEAST_DISTANCE - cosines), seconds / (seconds + SURE_SECONDS)
 
 
 def _spread(first: Floats, second: Floats) -> tuple[float, float]:
