@@ -109,7 +109,7 @@ def true_ids(example: Example) -> np.ndarray:
 
 
 def returns(example: Example) -> Iterator[tuple[bool, bool]]:
-    """For each person whose detections are cut out for a while: is the id kept, and does a stranger take it?"""
+    """For each person whose detections are cut out for a while: is the id kept? Does a stranger take it?"""
     (frames, boxes, scores, last, vectors, motion, *_), ids = example.recording, true_ids(example)
     second = example.settings.frame_rate
     for who in np.unique(ids[ids >= 0]):
@@ -150,15 +150,11 @@ def print_speed(data: Path, example: Example) -> None:
                 boxes[frames == frame], scores[frames == frame], image=image if has_image else None
             )
         seconds = time.perf_counter() - start
-        print(
-            f"{label}: {1e3 * seconds / len(pictures):.2f} ms a frame of {(frames <= 300).sum() / 300:.0f} boxes"
-        )
+        print(f"{label}: {1e3 * seconds / len(pictures):.2f} ms for {(frames <= 300).sum() / 300:.0f} boxes")
 
 
 def main(data: Path) -> None:
-    print(
-        "| Without pictures, with | HOTA | Switches | HOTA offline | Switches offline |\n|---|---|---|---|---|"
-    )
+    print("| Without, with | HOTA | Switches | HOTA offline | Switches offline |\n|---|---|---|---|---|")
     real = {}
     for video, pattern in VIDEOS.items():
         plain = examples_at(data, pattern)

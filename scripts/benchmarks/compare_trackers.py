@@ -19,8 +19,10 @@ from typing import Any
 import numpy as np
 
 from mot_assoc.arrays import Floats
+from mot_assoc.metrics.scores import Scores
 from mot_assoc.pipeline.evaluation import combine, score
-from mot_assoc.pipeline.tuning.search import Example
+from mot_assoc.pipeline.run import track_classically
+from mot_assoc.pipeline.tuning.search import Example, Group
 from scripts.fitting.public_sets import SETS, figures, load_set
 
 # Given a tracker, boxes (x1, y1, x2, y2), scores and an image: rows of id, x1, y1, x2, y2.
@@ -101,12 +103,20 @@ def run(tracker: Any, step: Step, example: Example) -> Floats:
     return np.concatenate(parts)
 
 
+def classic(group: Group) -> Scores:
+    scores = {}
+    for name, each in group.examples.items():
+        scores[name] = score(each.truth, track_classically(each.recording, each.settings))
+    return combine(scores)
+
+
 def main(data: Path, only: str | None) -> None:
     logging.disable(logging.INFO)  # boxmot logs each new tracker's options
     groups = {name: load_set(data, name) for name in SETS}
     print(
         "HOTA / MOTA / IDF1 / switches\n\n| Tracker |", " | ".join(SETS), "|\n|---" + "|---" * len(SETS) + "|"
     )
+    print("| mot-assoc --classic |", " | ".join(figures(classic(group)) for group in groups.values()), "|")
     print("| mot-assoc |", " | ".join(figures(group.scores({})) for group in groups.values()), "|")
     for name, make, step in rivals(only):
         cells = [
