@@ -65,7 +65,7 @@ def parse_table(
         reading = _Reading(name, below_title, separator, file if below_title is content else None)
         return reading.table(has_header, as_text)
     except UnicodeError:
-        raise InputError(f"{name} is not UTF-8 text; save it as UTF-8") from None
+        raise InputError(f"{name} is not UTF-8 text; save it as UTF-8 (in Excel, 'CSV UTF-8')") from None
     except (pd.errors.ParserError, csv.Error) as error:
         raise InputError(f"{name} is not a table: {str(error).strip()}") from None
 

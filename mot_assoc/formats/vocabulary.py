@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
+
 from mot_assoc.errors import InputError
 from mot_assoc.formats.table import Table, is_empty
 
@@ -146,7 +148,7 @@ def find_columns(table: Table, roles: Iterable[str], *, if_empty: bool = False) 
         for pattern in _tiers(role):
             found = [place for place, word in enumerate(words) if pattern.fullmatch(word)]
             found = [place for place in found if if_empty or _has_values(table, place)]
-            if len(found) > 1:
+            if len(found) > 1 and not _are_copies(table, found):
                 raise not_understood(
                     table, f"{header[found[0]]!r} and {header[found[1]]!r} could both be {role}"
                 )
@@ -154,6 +156,14 @@ def find_columns(table: Table, roles: Iterable[str], *, if_empty: bool = False) 
                 places[role] = found[0]
                 break
     return places
+
+
+def _are_copies(table: Table, places: list[int]) -> bool:
+    """As where pandas writes a column as its index too."""
+    columns = [table.columns[place] for place in places if place < len(table.columns)]
+    if len(columns) < len(places) or len({(table.header or [])[place] for place in places}) > 1:
+        return False
+    return all(np.array_equal(columns[0], each) for each in columns)
 
 
 def _has_values(table: Table, place: int) -> bool:

@@ -117,7 +117,7 @@ def track_with_video(
         if found.times is not None:
             raise InputError(f"{detections} has times; to go with a video, it needs frame numbers")
         if len(found.frames) and found.frames[0] == 0:
-            raise InputError(f"the detections have a frame 0, but the frames of {video.path} count from 1")
+            raise InputError(f"the detections have a frame 0, but {video.path} starts at frame 1; add 1")
         pictures = _numbered(video, progress if len(videos) == 1 else None)
         vectors, motion = read_pictures(pictures, found.frames, found.boxes, describe, settings.camera)
         _check_length(video, len(motion), int(found.frames.max(initial=0)))

@@ -142,6 +142,16 @@ def test_visdrone_needs_its_protocol_and_then_heeds_regions(tmp_path):
     assert (scores["CLR_TP"], scores["CLR_FP"], scores["CLR_FN"]) == (60, 0, 0)
 
 
+def test_visdrone_refuses_results_of_other_classes():
+    with pytest.raises(InputError, match="has the class person"):
+        evaluate(bare(walkers(), 1, 1, 0, 0).to_numpy(), walkers(label="person"), protocol="VisDrone")
+
+
+def test_a_column_may_be_the_index_too(tmp_path):
+    walkers().set_index("frame", drop=False).to_csv(tmp_path / "a.csv")
+    assert hota(walkers(), tmp_path / "a.csv") == 1
+
+
 def test_headed_truth_with_numbered_classes_is_not_taken_for_mot17():
     truth = walkers(visibility=1.0).assign(**{"class": [1, 2] * 30})
     with pytest.raises(InputError, match="--protocol"):

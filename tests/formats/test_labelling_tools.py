@@ -9,7 +9,7 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from mot_assoc import Settings, evaluate, track
+from mot_assoc import InputError, Settings, evaluate, track
 from mot_assoc.pipeline.run import track_files
 from tests.formats.test_everyday_files import saved, walkers
 
@@ -99,6 +99,11 @@ def dumped(path, content):
 
 def test_only_the_frames_of_a_cvat_job_count(tmp_path):
     assert evaluate(cvat(tmp_path / "job.xml"), walkers(60).query("id == 1")).combined["HOTA"] == 1
+
+
+def test_results_from_frame_0_are_not_scored_against_cvat(tmp_path):
+    with pytest.raises(InputError, match="add 1 to the results' frames"):
+        evaluate(cvat(tmp_path / "job.xml"), walkers().assign(frame=lambda table: table.frame - 1))
 
 
 def test_a_cvat_attribute_that_is_no_number_is_carried(tmp_path):

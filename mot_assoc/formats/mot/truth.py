@@ -89,6 +89,9 @@ class PlainTruth:
             pd.Series(range(len(side))).groupby(mot.classes_in(side, self.rows.aliases)).indices
             for side in (self.rows, results)
         )
+        if self.protocol == VISDRONE and (unknown := set(given) - set(self.rows.aliases.values())):
+            known = ", ".join(self.rows.aliases.values())
+            raise InputError(f"{table.name} has the class {min(map(str, unknown))}, but VisDrone has {known}")
         for name in names:
             key, none = self.rows.aliases.get(name or "", name), np.empty(0, np.int64)
             rows = self.rows.only(np.asarray(true.get(key, none)))
@@ -179,7 +182,10 @@ class PlainTruth:
             return replace(results, columns=[truth.labelled_frames[places], *results.columns[ID:]]).only(
                 places >= 0
             )
-        is_labelled = np.isin(results.whole_numbers(FRAME, "the frame"), truth.labelled_frames)
+        frames = results.whole_numbers(FRAME, "the frame")
+        if frames.min() == 0:  # leaving that frame out would hide an offset
+            _check_numbering(results, np.sort(frames), np.sort(truth.labelled_frames))
+        is_labelled = np.isin(frames, truth.labelled_frames)
         if not is_labelled.any() and len(np.unique(results.columns[FRAME])) >= len(truth.labelled_frames) / 2:
             first, last = truth.labelled_frames.min(), truth.labelled_frames.max()
             raise InputError(

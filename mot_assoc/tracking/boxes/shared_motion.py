@@ -32,7 +32,7 @@ LOSS_SPACING = 3  # frames. Tracks that are ahead of the clock again within thes
 RECENT_MARGIN = 4.0  # the squared shift that is expected, over the recent ones
 PAN_SECONDS = 0.25  # in which a steady shift becomes the tracks' own velocity
 SHARED_VARIANCE = 0.3  # how much of the shift's variance each track takes on
-PARALLAX = 0.03  # of a squared shift: near objects move differently from the background
+PARALLAX = 0.2  # of a squared shift: near objects move differently from the background
 
 _AXIS_VOTE = np.dtype(
     record_fields("f8", "place size velocity velocity_variance moved variance grown growth_weight")
