@@ -95,6 +95,7 @@ def arguments(thing: Any) -> str:
         if name != "self" and name not in shared
     ]
     text = str(inspect.Signature(kept))[1:-1] + (", ..." if shared else "")
+    text = re.sub(r"<function (\w+) at \w+>", r"\1", text)
     return text.replace("<factory>", "{}").replace(repr(math.tau), "2*pi")
 
 

@@ -121,7 +121,7 @@ def _match_together(
     else:
         n_rows = shapes[:, 0].tolist()
         parts = [indices[start:stop] for start, stop in pairwise([0, *ends.tolist()])]
-    return list(map(Matching, n_rows, parts, counts.tolist(), totals.tolist(), strict=True))
+    return list(map(Matching, n_rows, parts, counts.tolist(), totals.tolist(), strict=False))
 
 
 @kernel

@@ -79,7 +79,7 @@ def separator_of(content: bytes) -> str:
     """The one that parts most of the first rows into columns, up to any title; then, into most numbers."""
 
     def merit(separator: str) -> tuple[int, int]:
-        rows = [_trimmed(cells) for _, cells in _opening(content, separator)]
+        rows = [cells for _, cells in _opening(content, separator)]
         half = max(len(rows[-1]) if rows else 0, 2) / 2
         wide = list(takewhile(lambda cells: len(cells) > half, reversed(rows)))
         return len(wide), sum(looks_like_number(cell) for cells in wide for cell in cells[:100])
@@ -105,10 +105,6 @@ def _records(content: bytes, separator: str) -> Iterator[Record]:
 
 def _opening(content: bytes, separator: str) -> list[Record]:
     return list(islice(_records(content, separator), MAX_TITLE_LINES + 2))
-
-
-def _trimmed(cells: list[str]) -> list[str]:
-    return cells[: max((place + 1 for place, cell in enumerate(cells) if cell), default=0)]
 
 
 def _without_title(content: bytes, separator: str) -> bytes:

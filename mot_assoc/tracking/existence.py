@@ -28,6 +28,7 @@ USUAL_FIT = 0.7  # the IoU of a prediction and its detection
 LEAST_WITH_ID = 0.3  # the existence of a track that has an id and still finds detections
 COPY_OVERLAP, COPY_ODDS = 0.97, -4.0  # no score makes up for being the same box again
 BEYOND_SEEN = 0.05  # of its existence, lost in each frame by a track that is where none has been
+MOST_BEYOND = 0.25  # the share of its box that may be there while it is reported
 SETTLED = 30.0  # hits
 LEAST_PREDICTED = 0.2  # the existence of a missed track that is reported
 
@@ -139,9 +140,10 @@ def weigh_miss(image: Record, track: Record) -> float:
 
 
 @in_place_kernel
-def is_worth_predicting(model: Record, track: Record) -> bool:
+def is_worth_predicting(scene: Record, track: Record) -> bool:
     """Whether a missed track's predicted box probably still lies on its object."""
-    if track.life.existence < LEAST_PREDICTED:
+    model, is_beyond = scene.model, (scene.image.is_given == 0) & (track.outside > MOST_BEYOND)
+    if (track.life.existence < LEAST_PREDICTED) | is_beyond:
         return False
     spread = 0.0
     for span in (track.x, track.y):

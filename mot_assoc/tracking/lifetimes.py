@@ -79,7 +79,7 @@ def record_outcomes(scene: Record, tracks: Records, detections: Records) -> None
             if life.id == NO_ID and life.existence < DROPPED_BELOW:
                 life.event = REMOVED
             elif (life.id != NO_ID) & (track.chance > 0.0) & (scene.rules.report_predicted != 0):
-                track.reported = existence.is_worth_predicting(scene.model, track)
+                track.reported = existence.is_worth_predicting(scene, track)
 
 
 @in_place_kernel

@@ -67,7 +67,8 @@ class _Hindsight:
         rows = np.flatnonzero(self.tracks >= 0)
         rows = rows[np.argsort(self.tracks[rows], kind="stable")]
         tracks, outcomes = self.tracks[rows], self.outcomes[rows]
-        is_real = (np.bincount(tracks, outcomes["evidence"])[tracks] > 0) & (outcomes["is_weak"] == 0)
+        surplus = np.bincount(tracks, outcomes["evidence"] - self.model["hindsight_least_odds"])
+        is_real = (surplus[tracks] > 0) & (outcomes["is_weak"] == 0)
         return np.asarray(rows[is_real | (tracks >= len(self.tracks))])
 
     def relink(self, rows: Ints) -> tuple[Ints, Ints]:
@@ -105,7 +106,10 @@ class _Hindsight:
         """The places in `rows` of the paths that have enough evidence in all, by path and then by frame."""
         evidence = np.bincount(paths, self.outcomes["evidence"][rows].clip(0)) * self.least_gap * self.period
         order = np.lexsort((self.recording.frames[rows], paths))
-        return np.asarray(order[evidence[paths[order]] > self.model["hindsight_least_total"]])
+        least = min(
+            self.model["hindsight_least_total"], evidence.max() / 2
+        )  # a short clip has only short paths
+        return np.asarray(order[evidence[paths[order]] >= least])
 
     def complete(self, rows: Ints, starts_path: Bools) -> Floats:
         """A result row for every frame of every path, and the boxes predicted after its end."""

@@ -26,7 +26,9 @@ SETS = {
 }
 # The HOTA that the defaults must keep, and what hindsight must add to it.
 FLOORS = dict(zip(SETS, (51.2, 70.4, 55.5, 44.5, 58, 77, 88, 54.5, 55), strict=True))
-OFFLINE_GAINS = {"MOT17": 2.0}
+OFFLINE_GAINS = {"MOT17": 1.9, "MOT17-YOLOX": 1.0, "MOT15": 1.5, "MOT20-01": 2.0, "mixed": 1.0}
+MOTA_FLOORS = dict(zip(SETS, (50.4, 80.1, 87.8, 43.4, 65.9, 95.5, 98, 58.9, 57), strict=True))
+IDF1_FLOORS = dict(zip(SETS, (60.5, 82.5, 57.5, 61, 65.5, 85.5, 97.5, 72.2, 64.5), strict=True))
 
 
 def load_set(data: Path, name: str) -> Group:

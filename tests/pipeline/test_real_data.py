@@ -6,7 +6,7 @@ from mot_assoc.pipeline.run import track_files
 from mot_assoc.pipeline.tuning.search import Group
 from mot_assoc.tracking.replay import replay
 from scripts.benchmarks import trackeval_oracle
-from scripts.fitting.public_sets import FLOORS, OFFLINE_GAINS, SETS, load_clips
+from scripts.fitting.public_sets import FLOORS, IDF1_FLOORS, MOTA_FLOORS, OFFLINE_GAINS, SETS, load_clips
 
 
 def scored(clips, **settings):
@@ -21,7 +21,8 @@ def yolox(real_data):
 @pytest.mark.parametrize("split", FLOORS)
 def test_scores_hold_and_equal_trackeval(real_data, tmp_path, split):
     scores = track_files(real_data / SETS[split], tmp_path).scores
-    assert 100 * scores.combined["HOTA"] >= FLOORS[split]
+    for name, floors in (("HOTA", FLOORS), ("MOTA", MOTA_FLOORS), ("IDF1", IDF1_FLOORS)):
+        assert 100 * scores.combined[name] >= floors[split]
     reference = trackeval_oracle.score_folders(real_data / SETS[split], tmp_path, scores.protocol)
     assert trackeval_oracle.differences(scores.as_dict(), reference) == []
 

@@ -142,7 +142,7 @@ def test_images_keep_their_colours_and_must_have_one_size(tmp_path):
     cv2.imwrite(str(tmp_path / "2.png"), np.zeros((50, 64, 3), np.uint8))
     render([[1, 1, 40, 30, 5, 5]], tmp_path / "a.mp4", over=tmp_path)
     np.testing.assert_allclose(pictures(tmp_path / "a.mp4")[0][2, 2], (30, 120, 220), atol=6)
-    with pytest.raises(InputError, match="picture 2 is not 64 x 48"):
+    with pytest.raises(InputError, match=r"frame 2 of .* is not 64 x 48"):
         render([[2, 1, 40, 30, 5, 5]], tmp_path / "a.mp4", over=tmp_path)
 
 
