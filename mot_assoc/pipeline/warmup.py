@@ -19,6 +19,7 @@ from mot_assoc.assignment.auction import solve_by_auction
 from mot_assoc.assignment.batch import assign_batch
 from mot_assoc.assignment.murty import k_best
 from mot_assoc.assignment.posed import PosedProblem
+from mot_assoc.assignment.problem import filled, filled_ints
 from mot_assoc.assignment.solve import packed
 from mot_assoc.assignment.steps import munkres_steps
 from mot_assoc.association.api import associate
@@ -118,6 +119,8 @@ def _scoring(_: Path) -> None:
 
 
 def _assignment(_: Path) -> None:
+    filled(1, 0.0)  # stages that run from Python call these two
+    filled_ints(1, -1)
     costs = [[1, 2], [2, 9]]
     assign(costs)
     assign_batch([costs, costs])

@@ -101,7 +101,7 @@ def true_ids(example: Example) -> np.ndarray:
     ids = np.full(len(frames), -1)
     for frame in np.intersect1d(frames, true.frames[example.truth.scored]):
         rows = (true.frames == frame) & example.truth.scored
-        overlaps = 1 - pair_costs(boxes[frames == frame], true.boxes[rows])
+        overlaps = 1 - pair_costs(boxes[frames == frame], true.boxes[rows], metric="iou")
         ids[frames == frame] = np.where(
             overlaps.max(axis=1) > 0.4, true.ids[rows][overlaps.argmax(axis=1)], -1
         )
